@@ -16,6 +16,17 @@ function refundTool(approval: Tool["approval"]) {
   return { paid, refund: defineTool({ name: "refund", input, approval, run: ({ usd }) => paid.push(usd) && "paid" }) };
 }
 
+test("a run's status says that it awaits a person, and in which thread", async ({ rig }) => {
+  const { refund } = refundTool((_, { tenant }) => tenant === "acme");
+  await serve(rig, [caller(refund)]);
+  const run = await rig.client.start("lead", { usd: 5 }, { tenant: "acme", thread: "chat é" });
+  const [{ id }] = await rig.questions(1);
+  expect(await run.status()).toMatchObject({ state: "running", openApprovals: 1, thread: "chat é" });
+
+  await rig.client.approvals.decide(id, { approved: true });
+  expect((await run.status()).openApprovals).toBe(0);
+});
+
 test("a tool's rule decides which calls wait for a person, who sees its summary", async ({ rig }) => {
   const { refund, paid } = refundTool((args) => input.parse(args).usd > 100 && { summary: { action: "refund" } });
   await serve(rig, [caller(refund)]);

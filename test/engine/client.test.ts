@@ -67,10 +67,31 @@ test("starts with one idempotency key make one run for each tenant", async () =>
   const start = (value: number, tenant?: string) => client.start("double", { value }, { idempotencyKey: "k", tenant });
   const runs = await Promise.all([start(1), start(1), start(1), start(1, "acme")]);
   await runs[0].result();
-  const again = await start(5);
+  const again = await start(1);
 
   expect([...runs, again].map(({ id }) => id === runs[0].id)).toEqual([true, true, true, false, true]);
   expect((await again.result()).output).toBe(2);
+});
+
+test("an idempotency key is refused for another request, though not for another budget or order of keys", async () => {
+  const { client } = await launch([double, defineAgent({ role: "other", run: () => 0 })]);
+  const start = (options = {}, input = { value: 1, note: "a" }, role = "double") =>
+    client.start(role, input, { idempotencyKey: "k", thread: "a", context: { user: 1 }, ...options });
+  const { id } = await start();
+
+  const others = [
+    [{ thread: "b" }],
+    [{ context: { user: 2 } }],
+    [{}, { value: 2, note: "a" }],
+    [{}, undefined, "other"],
+  ];
+  for (const other of others) {
+    await expect(start(...other)).rejects.toMatchObject({
+      code: "idempotency_conflict",
+      message: expect.stringContaining(id),
+    });
+  }
+  expect((await start({ budget: { usd: 1 } }, { note: "a", value: 1 })).id).toBe(id);
 });
 
 test("runs started before any worker queue, then get the fleet's defaults and checks", async ({ rig }) => {

@@ -26,17 +26,21 @@ test("a model uses its tools and delegates, and never sees the run's context", a
   const lead = defineAgent({
     role: "lead",
     model: "small",
-    instructions: (input) => `The task is: ${input}`,
+    instructions: (input, { tenant }) => `The task is: ${input} It is for ${tenant}.`,
     output: z.object({ sum: z.number() }),
     tools: [add],
     delegates: [shout, free],
   });
-  const { output } = await runOnce([lead, shout, free], { ...using(model), context: { user: "hidden-user" } });
+  const { output } = await runOnce([lead, shout, free], {
+    ...using(model),
+    tenant: "acme",
+    context: { user: "hidden-user" },
+  });
 
   expect(output).toEqual({ sum: 3 });
   expect(model.calls).toHaveLength(2);
   expect(model.calls[0]).toMatchObject({
-    system: expect.stringContaining("The task is: Go."),
+    system: expect.stringContaining("The task is: Go. It is for acme."),
     tools: [{ name: "add", description: "Adds." }, { name: "shout" }, { name: "free" }, { name: "read_artifact" }],
     maxOutputTokens: 4_096,
   });

@@ -30,7 +30,9 @@ describe.each(readdirSync(import.meta.dirname).filter((name) => name.startsWith(
   test("all that was stored reads as it did", async () => {
     const { client } = await restore();
     expect(await readEverything(client, runs)).toMatchObject(reads);
-    expect((await client.start("lead", {}, { idempotencyKey: "first" })).id).toBe(runs.done);
+    expect((await client.start("lead", { sleepMs: 1 }, { idempotencyKey: "first", context: { user: 7 } })).id).toBe(
+      runs.done,
+    );
   });
 
   test("its live runs finish, and no finished call is made again", async () => {

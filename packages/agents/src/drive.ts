@@ -34,13 +34,13 @@ export function agentActions(ctx: Context, fleet: Fleet, agent: Agent): Action[]
 }
 
 export function agentInstructions(
-  { context }: Context,
+  { context, tenant }: Context,
   { instructions, delegates }: Agent,
   input: unknown,
 ): Instructions {
   const rules = delegates.length > 0 ? COORDINATOR_RULES : undefined;
   if (typeof instructions !== "function") return { fixed: paragraphs(instructions, rules) };
-  return { fixed: rules, varying: instructions(input as never, { context }) };
+  return { fixed: rules, varying: instructions(input as never, { context, tenant }) };
 }
 
 /** What gives a model its task, after the conversation that it has inherited. */

@@ -2,5 +2,5 @@ export { statusOf, summarizeRun } from "@purser/store/summaries";
 export type { DecisionInput } from "./approvals.js";
 export { type Client, type ConnectOptions, connect, openClient, type StartOptions } from "./client.js";
 export type { Run } from "./run.js";
-export { Starter } from "./starter.js";
+export { IdempotencyConflictError, Starter } from "./starter.js";
 export { viewThread } from "./thread.js";

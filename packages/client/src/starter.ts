@@ -27,7 +27,10 @@ export interface StartOptions {
   budget?: Budget;
   /** Default: the fleet's `limits.runTimeoutMs`. */
   timeoutMs?: number;
-  /** A second start with the same key and tenant gives the first run, for as long as that run is kept. */
+  /**
+   * A second start with the same key and tenant gives the first run, for as long as that run is kept. If its role, input,
+   * context or thread differs, it is refused with `idempotency_conflict`.
+   */
   idempotencyKey?: string;
   /** JSON that every agent and tool of the run can read, and no model. It is stored, so put no secret in it. */
   context?: RunContext;
@@ -47,6 +50,15 @@ const optionsSchema = z.strictObject({
   thread: labelSchema.optional(),
   traceparent: traceparentSchema.optional(),
 });
+
+export class IdempotencyConflictError extends PurserError {
+  constructor(readonly runId: string) {
+    super(
+      "idempotency_conflict",
+      `This idempotency key started the run ${runId}, with another role, input, context or thread. Give each request a key of its own.`,
+    );
+  }
+}
 
 function activeTraceparent(): string | undefined {
   const span = trace.getSpanContext(otel.active());
@@ -90,7 +102,9 @@ function planRun(registered: Registered | undefined, role: string, input: unknow
     tenant,
     traceparent,
     thread: thread && threadKey(thread, tenant),
+    threadName: thread,
     idempotencyKey: idempotencyKey && digest([tenant, idempotencyKey]),
+    request: idempotencyKey && digest([role, input, options.context, thread]),
   };
 }
 
@@ -112,6 +126,7 @@ export class Starter {
       }
       const started = await startRun(this.store, { ...run, replay });
       if (started.status === "started") return started.id;
+      if (started.status === "key_taken") throw new IdempotencyConflictError(started.id);
     }
   }
 }

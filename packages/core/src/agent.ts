@@ -10,7 +10,9 @@ import { functionSchema, nameSchema, parse, zodSchema } from "./validate.js";
 export type AgentReference = Agent | string;
 
 // A method's parameters are compared both ways, which lets agents with different inputs share a list.
-type Instructions<Input> = { render(input: Input, run: { context: RunContext }): string }["render"];
+type Instructions<Input> = {
+  render(input: Input, run: { context: RunContext; tenant: string | undefined }): string;
+}["render"];
 
 interface AgentSettings<Role extends string, Input> {
   role: Role;

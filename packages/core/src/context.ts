@@ -70,6 +70,7 @@ export interface Context {
   /** This instance's id in the run. */
   readonly id: string;
   readonly context: RunContext;
+  readonly tenant: string | undefined;
   /** Why the last try at this task was not accepted, if this is another. */
   readonly feedback: string | undefined;
   /** Aborted when this instance ends or leaves this worker. */

@@ -12,7 +12,7 @@ export type Check<Output = unknown> = { name: string } & (
       /** Runs as a step. If it throws, the work is not accepted. */
       run(
         output: Output,
-        task: { input: unknown; context: RunContext; signal: AbortSignal },
+        task: { input: unknown; context: RunContext; tenant: string | undefined; signal: AbortSignal },
       ): CheckResult | PromiseLike<CheckResult>;
     }
   /** One of the caller's delegates. It is given `{ check, input, output }`, and answers with a `CheckResult`. */

@@ -48,7 +48,10 @@ export interface RunSummary extends Omit<RunAccounts, "agents" | "cache"> {
   /** `queued` until a worker first takes it, as behind its thread or its tenant's other runs; `parked` or `paused` while any of its agents or calls is. */
   state: "queued" | "running" | "parked" | "paused" | "ended";
   stopReason: StopReason | null;
+  /** How many of its questions await a person. */
+  openApprovals: number;
   tenant?: string;
+  thread?: string;
   /** The `version` of the worker that first took it. */
   version?: string;
   /** The run that it is a replay of. */

@@ -27,7 +27,7 @@ export interface ToolCallInfo {
 
 type Asks = boolean | { summary?: Summary; timeoutMs?: number };
 // A method's parameters are compared both ways, which lets tools with different inputs share a list.
-type ApprovalRule<Args> = { asks(args: Args, run: { context: RunContext }): Asks }["asks"];
+type ApprovalRule<Args> = { asks(args: Args, run: { context: RunContext; tenant: string | undefined }): Asks }["asks"];
 
 export interface ToolOptions<Input extends z.ZodType, Result> {
   name: string;

@@ -60,6 +60,7 @@ export function createContext(scope: Scope, parentLog: () => Logger): Context {
     runId: instance.runId,
     id: instance.id,
     context: instance.context,
+    tenant: instance.tenant,
     feedback: instance.order.feedback,
     get artifacts(): Artifacts {
       return allHandled(artifactSteps(scope));

@@ -83,7 +83,8 @@ async function runCheck(
   const result = await runStep(scope, `check ${check.name}`, async ({ signal }) => {
     try {
       // A copy, since what a step changes is not changed in replay.
-      return await check.run(structuredClone(output), { input, context: scope.instance.context, signal });
+      const { context, tenant } = scope.instance;
+      return await check.run(structuredClone(output), { input, context, tenant, signal });
     } catch (error) {
       signal.throwIfAborted();
       return { ok: false, reason: messageOf(error) };

@@ -170,7 +170,7 @@ export async function callTool(scope: Scope, given: Tool, args: unknown): Promis
     tool,
   };
 
-  const asks = typeof tool.approval === "function" ? tool.approval(parsed, { context }) : tool.approval;
+  const asks = typeof tool.approval === "function" ? tool.approval(parsed, { context, tenant }) : tool.approval;
   // Anything but a plain no asks, so a rule that returns a promise, or forgets to return, cannot wave a call through.
   if (tool.approval && asks !== false) await approveCall(scope, tool, json, asks, denialOf(scope, tool));
   return askWithRetries(scope, tool.retry?.attempts ?? 1, question);

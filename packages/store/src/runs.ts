@@ -24,7 +24,10 @@ export interface NodeRecord {
 }
 
 export interface RunRecord
-  extends Pick<RunSummary, "runId" | "role" | "tenant" | "version" | "replayOf" | "lastAgent" | "state"> {
+  extends Pick<
+    RunSummary,
+    "runId" | "role" | "tenant" | "thread" | "openApprovals" | "version" | "replayOf" | "lastAgent" | "state"
+  > {
   stopReason?: StopReason;
   startedAt: number;
   endedAt?: number;
@@ -67,10 +70,13 @@ export interface NewRun {
   traceparent?: string;
   replay?: { of: string; ref: string };
   thread?: string;
+  threadName?: string;
   idempotencyKey?: string;
+  /** A digest of what the idempotency key stands for. */
+  request?: string;
 }
 
-type Started = { status: "started"; id: string } | { status: "registry_changed" };
+type Started = { status: "started" | "key_taken"; id: string } | { status: "registry_changed" };
 
 export async function startRun(store: Store, run: NewRun): Promise<Started> {
   const started = await store.call<Started>("start", { ...run, id: randomBytes(10).toString("hex") });

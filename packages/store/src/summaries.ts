@@ -71,34 +71,22 @@ function summarizeCache(agents: AgentRecord[]): RunStatus["cache"] {
 }
 
 export function summarizeRun(run: RunRecord): RunSummary {
-  const {
-    runId,
-    role,
-    state,
-    stopReason = null,
-    tenant,
-    version,
-    replayOf,
-    lastAgent,
-    startedAt,
-    endedAt = null,
-    deadline,
-    node,
-  } = run;
-  const budget = balancesOf(node, node);
+  const { tenant, thread, version, replayOf } = run;
   return {
-    runId,
-    role,
-    state,
-    stopReason,
+    runId: run.runId,
+    role: run.role,
+    state: run.state,
+    stopReason: run.stopReason ?? null,
+    openApprovals: run.openApprovals,
     ...(tenant && { tenant }),
+    ...(thread && { thread }),
     ...(version && { version }),
     ...(replayOf && { replayOf }),
-    lastAgent,
-    startedAt,
-    endedAt,
-    deadline,
-    budget,
+    lastAgent: run.lastAgent,
+    startedAt: run.startedAt,
+    endedAt: run.endedAt ?? null,
+    deadline: run.deadline,
+    budget: balancesOf(run.node, run.node),
   };
 }
 

@@ -1,20 +1,22 @@
 --[[ Starts a run.
-  Args    id, order, limit, timeoutMs, context (JSON), tenant, traceparent, replay, thread and idempotencyKey (hashes)
+  Args    id, order, limit, timeoutMs, context (JSON), tenant, traceparent, replay, threadName
+          thread, idempotencyKey, request  hashes; the last is of what the key stands for
           digest     of the registry that the input was checked against
           defaulted  { budget, timeout }: which of those the caller left out
-  Reply   { status = started, id } | { status = registry_changed }
-  Resend  safe: the same id, or the same idempotency key, gives the first run
+  Reply   { status = started, id } | { status = key_taken, id } | { status = registry_changed }
+  Resend  safe: the same id, or the same idempotency key and request, gives the first run
 ]]
 function Transitions.start(args)
   local earlier = args.idempotencyKey and redis.call("HGET", prefix .. "idempotency", args.idempotencyKey)
+  if earlier and Runs.get(earlier).request ~= args.request then return { status = "key_taken", id = earlier } end
   if earlier or Runs.get(args.id) then return { status = "started", id = earlier or args.id } end
   local policy = Fleet.policy()
   if (policy and policy.digest) ~= args.digest then return { status = "registry_changed" } end
 
   Fleet.stampFormat()
   local run = Records.create(Runs.key(args.id), "run", {
-    id = args.id, tenant = args.tenant, thread = args.thread, idempotencyKey = args.idempotencyKey, startedAt = now,
-    traceparent = args.traceparent, replay = args.replay,
+    id = args.id, tenant = args.tenant, thread = args.thread, threadName = args.threadName, startedAt = now,
+    idempotencyKey = args.idempotencyKey, request = args.request, traceparent = args.traceparent, replay = args.replay,
     agents = 0, live = 0, seq = 0, provisional = not policy and args.defaulted or nil, capped = policy and policy.caps and true,
   })
   redis.call("ZADD", prefix .. "runs", now, run.id)

@@ -12,8 +12,8 @@ local function runView(id, withAnswer)
   if not run or run.purged then return nil end
   local first = Agents.get(id, 0)
   return {
-    runId = id, role = first.role, tenant = run.tenant, version = Json.raw(run.version),
-    replayOf = run.replay and run.replay.of, lastAgent = Agents.owner(first).id,
+    runId = id, role = first.role, tenant = run.tenant, thread = run.threadName, version = Json.raw(run.version),
+    openApprovals = run.questions or 0, replayOf = run.replay and run.replay.of, lastAgent = Agents.owner(first).id,
     state = run.endedAt and "ended" or run.parked and "parked" or run.paused and "paused"
       or first.epoch == 0 and "queued" or "running",
     stopReason = run.stopReason, startedAt = run.startedAt, endedAt = run.endedAt, deadline = first.deadline,

@@ -16,6 +16,7 @@ import {
   UnsupportedOperationError,
 } from "@a2a-js/sdk/errors";
 import type { A2ARequestHandler } from "@a2a-js/sdk/server";
+import { IdempotencyConflictError } from "@purser/client";
 import { PurserError } from "@purser/core";
 import { type RoleEntry, readRegistry } from "@purser/store/registry";
 import { readContext, readRun } from "@purser/store/runs";
@@ -120,8 +121,11 @@ export class RoleHandler implements A2ARequestHandler {
     }
     const { client, role, tenant, traceparent } = this.call;
     const { input, options } = orderOf(message, role, (await this.registered()).entry);
-    const { id } = await client.start(role, input, { ...options, tenant, traceparent });
-    // A message that was sent before has the context that it had then.
+    const { id } = await client.start(role, input, { ...options, tenant, traceparent }).catch((error) => {
+      // A message that was sent before may have been given its contextId then, and keeps that one.
+      if (error instanceof IdempotencyConflictError) return { id: error.runId };
+      throw error;
+    });
     return (await this.find(id)).name;
   }
 
