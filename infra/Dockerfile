@@ -14,7 +14,7 @@ RUN apt-get update && apt-get install --yes --no-install-recommends tini && rm -
 COPY --from=build /src/package.json /src/LICENSE /opt/purser/
 COPY --from=build /src/node_modules /opt/purser/node_modules
 COPY --from=build /src/dist /opt/purser/dist
-RUN ln -s /opt/purser/dist/cli/lib/main.js /usr/local/bin/purser && install -d -o 1000 -g 1000 /app
+RUN ln -s /opt/purser/dist/lib/main.js /usr/local/bin/purser && install -d -o 1000 -g 1000 /app
 # A project that installs Purser runs its own copy, the one that its fleet was tested with.
 ENV NODE_ENV=production PATH=/app/node_modules/.bin:$PATH
 WORKDIR /app

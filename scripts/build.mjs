@@ -1,13 +1,15 @@
 // Builds every workspace, then assembles the one `dist/` that the root package publishes.
-// The workspaces are private, so their imports of each other become relative paths.
 import { spawnSync } from "node:child_process";
 import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join, relative, sep } from "node:path";
+import { basename, dirname, join, relative, sep } from "node:path";
 import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
 import { hashSources, recordBuild } from "./setup/checkout.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const dist = join(root, "dist");
+/** Programs that are started by their path. */
+const PROGRAMS = ["apps/cli/dist/main.js", "apps/cli/dist/run-test.js", "packages/store/dist/server/keeper.js"];
 
 function runTool(script, ...args) {
   const { status, stdout, stderr } = spawnSync(process.execPath, [join(root, "node_modules", script), ...args], {
@@ -20,20 +22,51 @@ function runTool(script, ...args) {
   process.exit(1);
 }
 
-function withRelativeImports(text, file) {
-  return text.replace(/"@purser\/([a-z]+)(?:\/([a-z0-9/-]+))?"/g, (_, workspace, module = "index") => {
-    const path = relative(dirname(file), join(dist, workspace, "lib", `${module}.js`));
-    return `"./${path.replaceAll(sep, "/")}"`;
+/** Dependencies stay out of the bundle, so that users can update them. So do the CommonJS files that load some. */
+function leaveOutDependencies({ onResolve }) {
+  onResolve({ filter: /^[^.]/ }, ({ path, kind }) =>
+    kind === "entry-point" || path.startsWith("@purser/") ? undefined : { external: true },
+  );
+  onResolve({ filter: /\.cjs$/ }, ({ path, resolveDir }) => {
+    cpSync(join(resolveDir, path), join(dist, "lib", basename(path)));
+    return { path: `./${basename(path)}`, external: true };
   });
 }
 
-function copyModules(from, to, hasSource = () => true) {
-  if (!existsSync(from)) return;
-  for (const name of readdirSync(from, { recursive: true })) {
-    if (!/\.(js|d\.ts)$/.test(name) || !hasSource(name)) continue;
-    const file = join(to, name);
+/** Joins the modules into a few files in one folder, since a process starts more slowly for each file that it loads. */
+async function bundle() {
+  const entryPoints = readdirSync(join(root, "packages/public/src")).map((name) =>
+    join("packages/public/dist", name.replace(/ts$/, "js")),
+  );
+  await build({
+    absWorkingDir: root,
+    entryPoints: [...entryPoints, ...PROGRAMS].map((path) => join(root, path)),
+    entryNames: "[name]",
+    outdir: join(dist, "lib"),
+    bundle: true,
+    splitting: true,
+    format: "esm",
+    platform: "node",
+    tsconfigRaw: {},
+    plugins: [{ name: "dependencies", setup: leaveOutDependencies }],
+  });
+  chmodSync(join(dist, "lib/main.js"), 0o755);
+}
+
+/** The workspaces are private, so their imports of each other become relative paths. */
+function copyTypes(workspace) {
+  const [folder, types] = [join(root, "packages", workspace), join(dist, "types")];
+  for (const name of readdirSync(join(folder, "dist"), { recursive: true })) {
+    // The compiler leaves behind the output of a source file that was deleted.
+    if (!name.endsWith(".d.ts") || !existsSync(join(folder, "src", name.replace(/d\.ts$/, "ts")))) continue;
+    const file = join(types, workspace, name);
+    const text = readFileSync(join(folder, "dist", name), "utf8").replace(
+      /"@purser\/([a-z]+)(?:\/([a-z0-9/-]+))?"/g,
+      (_, other, module = "index") =>
+        `"./${relative(dirname(file), join(types, other, module)).replaceAll(sep, "/")}.js"`,
+    );
     mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, withRelativeImports(readFileSync(join(from, name), "utf8"), file));
+    writeFileSync(file, text);
   }
 }
 
@@ -42,17 +75,9 @@ const sourceHash = hashSources(root);
 recordBuild(root, "");
 runTool("turbo/bin/turbo", "run", "build", "--output-logs=errors-only", "--cache-dir=.turbo/cache");
 rmSync(dist, { recursive: true, force: true });
-for (const group of ["packages", "apps"]) {
-  for (const name of readdirSync(join(root, group))) {
-    const workspace = join(root, group, name);
-    // The compiler leaves behind the output of a source file that was deleted.
-    const hasSource = (output) => existsSync(join(workspace, "src", output.replace(/\.(js|d\.ts)$/, ".ts")));
-    copyModules(join(workspace, "dist"), join(dist, name, "lib"), hasSource);
-    copyModules(join(workspace, "generated"), join(dist, name, "generated"));
-  }
-}
+await bundle();
+for (const workspace of readdirSync(join(root, "packages"))) copyTypes(workspace);
 cpSync(join(root, "apps/dashboard/dist"), join(dist, "dashboard"), { recursive: true });
 // The examples import "purser" as a user's code does, so they compile against the assembled package.
-if (existsSync(join(root, "examples/tsconfig.json"))) runTool("typescript/bin/tsc", "-p", "examples");
-chmodSync(join(dist, "cli/lib/main.js"), 0o755);
+runTool("typescript/bin/tsc", "-p", "examples");
 recordBuild(root, sourceHash);

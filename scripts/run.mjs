@@ -10,7 +10,7 @@ import { SetupError, say } from "./setup/shell.mjs";
 const root = fileURLToPath(new URL("..", import.meta.url));
 
 const COMMANDS = {
-  start: [join(root, "dist/cli/lib/main.js"), "demo", "contract-review"],
+  start: [join(root, "dist/lib/main.js"), "demo", "contract-review"],
   test: [join(root, "node_modules/vitest/vitest.mjs"), "run"],
 };
 

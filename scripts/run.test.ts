@@ -8,7 +8,7 @@ const ECHO = "console.log(JSON.stringify(process.argv.slice(2))); process.exitCo
 const BUILD = `
   import { cpSync } from "node:fs";
   import { hashSources, recordBuild } from "./setup/checkout.mjs";
-  cpSync("apps/cli/src/main.js", "dist/cli/lib/main.js");
+  cpSync("apps/cli/src/main.js", "dist/lib/main.js");
   cpSync("apps/cli/src/main.js", "node_modules/vitest/vitest.mjs");
   recordBuild(".", hashSources("."));`;
 

@@ -1,13 +1,13 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { checkAddress } from "@purser/api/address";
+import { loadTokens } from "@purser/api/tokens";
 import { createLogger } from "@purser/core/log";
 import { startWorker } from "@purser/engine";
 import { startThrowawayRedis } from "@purser/store/server/throwaway";
 import { socketUrl } from "@purser/store/server/url";
 import { defineAgent, defineFleet } from "purser";
 import { expect, onTestFinished, test } from "vitest";
-import { checkAddress } from "../../dist/api/lib/address.js";
-import { loadTokens } from "../../dist/api/lib/tokens.js";
 import { FLEET, shell } from "../cli/helpers.js";
 import { open, tempFolder } from "../server/helpers.js";
 import { eventually } from "../support/eventually.js";

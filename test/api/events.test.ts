@@ -1,6 +1,6 @@
+import { startApi } from "@purser/api/server";
 import { createLogger } from "@purser/core/log";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { startApi } from "../../dist/api/lib/server.js";
 import { firstQuestion } from "../cli/helpers.js";
 import { collect, eventually } from "../support/eventually.js";
 import { REPLY } from "./fleet.js";

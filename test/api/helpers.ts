@@ -2,15 +2,15 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { type IncomingMessage, type RequestOptions, request } from "node:http";
 import { json } from "node:stream/consumers";
+import { describeApi } from "@purser/api/openapi";
+import { ROUTES } from "@purser/api/routes/index";
+import { SCOPES } from "@purser/api/tokens";
 import { createLogger } from "@purser/core/log";
 import { startWorker } from "@purser/engine";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { type Client, connect } from "purser/client";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { z } from "zod";
-import { describeApi } from "../../dist/api/lib/openapi.js";
-import { ROUTES } from "../../dist/api/lib/routes/index.js";
-import { SCOPES } from "../../dist/api/lib/tokens.js";
 import { type PurserProcess, startPurser } from "../support/purser-process.js";
 import { deskFleet } from "./fleet.js";
 

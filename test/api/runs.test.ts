@@ -1,5 +1,5 @@
+import { takePage } from "@purser/api/paging";
 import { expect, test } from "vitest";
-import { takePage } from "../../dist/api/lib/paging.js";
 import { eventually } from "../support/eventually.js";
 import { REPLY } from "./fleet.js";
 import { sharedApi } from "./helpers.js";

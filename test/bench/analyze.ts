@@ -41,7 +41,7 @@ try {
   closeSync(file);
 
   const began = performance.now();
-  const args = ["--import", REPORT_USAGE, resolve("dist/cli/lib/main.js"), "analyze", path, "--json"];
+  const args = ["--import", REPORT_USAGE, resolve("dist/lib/main.js"), "analyze", path, "--json"];
   const ended = spawnSync(process.execPath, args, { encoding: "utf8", maxBuffer: 2 ** 28, timeout: 900_000 });
   if (ended.status !== 0) throw new Error(`It failed: ${ended.error ?? ended.stderr}`);
   const seconds = Math.round((performance.now() - began) / 1_000);

@@ -1,12 +1,12 @@
 // Shows that the judge can tell: breaks one guard in a temporary copy of the built package.
-import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Violation } from "./judge.js";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-const LUA = "dist/store/generated/lua.js";
+const BUNDLE = "dist/lib";
 
 interface Sabotage {
   find: string;
@@ -23,19 +23,22 @@ export const SABOTAGES: Record<string, Sabotage> = {
   hold: { find: "(need > free or ", put: "(", caughtBy: "budget" },
 };
 
-export function sabotagedLua(name: string): string {
+/** The file of the bundle that has the Lua, and its text with the guard broken. */
+export function sabotagedLua(name: string): { file: string; text: string } {
   const { find, put } = SABOTAGES[name];
-  const parts = readFileSync(join(ROOT, LUA), "utf8").split(find);
+  const read = (file: string) => readFileSync(join(ROOT, BUNDLE, file), "utf8");
+  const file = readdirSync(join(ROOT, BUNDLE)).find((file) => read(file).includes("function Transitions.start"));
+  const parts = read(file).split(find);
   if (parts.length !== 2) throw new Error(`The Lua has "${find}" ${parts.length - 1} times. Update SABOTAGES.${name}.`);
-  return parts.join(put);
+  return { file, text: parts.join(put) };
 }
 
 /** `main` is the copy's `purser` command. */
 export function sabotagedCopy(name: string): { main: string; remove(): void } {
-  const lua = sabotagedLua(name);
+  const { file, text } = sabotagedLua(name);
   const folder = mkdtempSync(join(tmpdir(), "purser-"));
   for (const path of ["dist", "package.json"]) cpSync(join(ROOT, path), join(folder, path), { recursive: true });
   symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
-  writeFileSync(join(folder, LUA), lua);
-  return { main: join(folder, "dist/cli/lib/main.js"), remove: () => rmSync(folder, { recursive: true }) };
+  writeFileSync(join(folder, BUNDLE, file), text);
+  return { main: join(folder, "dist/lib/main.js"), remove: () => rmSync(folder, { recursive: true }) };
 }

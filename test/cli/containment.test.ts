@@ -1,6 +1,6 @@
+import { narrate } from "@purser/cli/view/progress";
 import type { Run, RunEvent } from "purser";
 import { expect, test } from "vitest";
-import { narrate } from "../../dist/cli/lib/view/progress.js";
 import { DESK, shell } from "./helpers.js";
 
 test("the runaway is ended as a loop before its budget would end it", async () => {

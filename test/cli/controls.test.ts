@@ -1,5 +1,5 @@
+import { adviser } from "@purser/cli/advice";
 import { expect, test } from "vitest";
-import { adviser } from "../../dist/cli/lib/advice.js";
 import { DESK, deskShell } from "./helpers.js";
 
 test("while a switch is on, start, run and doctor say so, and runs wait for resume", async () => {

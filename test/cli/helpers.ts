@@ -6,7 +6,7 @@ import { type Client, connect, type Run } from "purser/client";
 import { onTestFinished } from "vitest";
 import { tempFolder } from "../server/helpers.js";
 
-export const MAIN = resolve("dist/cli/lib/main.js");
+export const MAIN = resolve("dist/lib/main.js");
 export const FLEET = resolve("test/cli/fixtures/fleet.ts");
 export const DESK = resolve("test/cli/fixtures/desk.ts");
 /** Whether `launchOnTerminal` can work here. */

@@ -1,7 +1,7 @@
+import { withoutPassword } from "@purser/cli/redis";
 import { startThrowawayRedis } from "@purser/store/server/throwaway";
 import { connect } from "purser/client";
 import { expect, onTestFinished, test } from "vitest";
-import { withoutPassword } from "../../dist/cli/lib/redis.js";
 import { descendantsOf, FLEET, shell, survivorsOf } from "./helpers.js";
 
 async function workerDoing(act: string, ...flags: string[]) {

@@ -1,6 +1,6 @@
+import { clip, treeLines } from "@purser/cli/view/tree";
 import type { AgentSummary } from "purser";
 import { expect, test } from "vitest";
-import { clip, treeLines } from "../../dist/cli/lib/view/tree.js";
 
 function agent(id: string, parent: string | null, state: AgentSummary["state"]): AgentSummary {
   const balance = (spent: number) => ({ limit: null, spent, held: 0, remaining: null });

@@ -1,9 +1,10 @@
+import { createProgram } from "@purser/cli/program";
 import type { Command } from "commander";
 import { expect, test } from "vitest";
-import { createProgram } from "../../dist/cli/lib/program.js";
+import manifest from "../../package.json" with { type: "json" };
 import { type Line, PAGES, type Page, readPage } from "./pages.js";
 
-const program: Command = createProgram();
+const program: Command = createProgram(manifest);
 
 const childOf = (parent: Command, name?: string) => parent.commands.find((child) => child.name() === name);
 const flagsOf = ({ options }: Command) => ["--help", ...options.map(({ long }) => long)];

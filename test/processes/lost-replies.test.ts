@@ -234,7 +234,7 @@ const READS: Record<string, (id: string, question: string) => object> = {
 };
 
 test("every kind of transition is covered here", () => {
-  const lua = readFileSync(new URL("../../dist/store/generated/lua.js", import.meta.url), "utf8");
+  const lua = readFileSync(new URL("../../packages/store/generated/lua.js", import.meta.url), "utf8");
   const kinds = new Set([...lua.matchAll(/\bTransitions\.(\w+)/g)].map(([, name]) => name));
 
   expect(Object.keys({ ...SCENARIOS, ...READS }).sort()).toEqual([...kinds].sort());

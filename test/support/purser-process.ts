@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
-export const MAIN = fileURLToPath(new URL("../../dist/cli/lib/main.js", import.meta.url));
+export const MAIN = fileURLToPath(new URL("../../dist/lib/main.js", import.meta.url));
 
 export interface PurserProcess {
   pid: number;

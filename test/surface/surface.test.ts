@@ -1,8 +1,9 @@
 import { readFileSync, writeFileSync } from "node:fs";
+import { describeApi } from "@purser/api/openapi";
+import { ROUTES } from "@purser/api/routes/index";
+import { createProgram } from "@purser/cli/program";
 import { expect, test } from "vitest";
-import { describeApi } from "../../dist/api/lib/openapi.js";
-import { ROUTES } from "../../dist/api/lib/routes/index.js";
-import { createProgram } from "../../dist/cli/lib/program.js";
+import manifest from "../../package.json" with { type: "json" };
 import { describeTypes } from "./types.js";
 
 function describeCommand(command, parent = ""): string[] {
@@ -32,7 +33,7 @@ function describeJson(value, path: string): string[] {
 
 const SURFACES = {
   types: describeTypes,
-  commands: () => describeCommand(createProgram()),
+  commands: () => describeCommand(createProgram(manifest)),
   openapi: () => describeJson(JSON.parse(JSON.stringify(describeApi(ROUTES))), "").map((line) => line.trim()),
 };
 

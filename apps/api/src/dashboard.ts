@@ -3,8 +3,8 @@ import type { Hono } from "hono";
 import { etag } from "hono/etag";
 import type { Env } from "./route.js";
 
-/** Where the build puts them, seen from this module's place in the package. */
-const FOLDER = new URL("../../dashboard/", import.meta.url);
+/** Where the build puts them, seen from the bundle in `dist/lib`. */
+const FOLDER = new URL("../dashboard/", import.meta.url);
 
 const ASSETS = [
   ["/", "index.html", "text/html"],

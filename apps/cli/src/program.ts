@@ -1,4 +1,3 @@
-import { createRequire } from "node:module";
 import { Command } from "commander";
 import { addAnalysis } from "./program/analysis.js";
 import { addApprovals } from "./program/approvals.js";
@@ -13,8 +12,7 @@ import { addStudies } from "./program/studies.js";
 import { say } from "./terminal.js";
 
 /** A command's code is imported only when it is the one to run, which keeps `--help` and every start quick. */
-export function createProgram(): Command {
-  const { version, description } = createRequire(import.meta.url)("purser/package.json");
+export function createProgram({ version, description }: { version: string; description: string }): Command {
   const program = new Command("purser")
     .description(description)
     .version(version)

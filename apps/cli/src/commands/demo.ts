@@ -35,7 +35,7 @@ interface RunDemo {
 
 export async function demo(name: string, options: RedisFlags & LimitFlags & JsonFlags): Promise<void> {
   // By URL, since the examples are built after the command line, against the assembled package.
-  const example: ChatDemo | RunDemo = await import(new URL(`../../../examples/${name}/demo.js`, import.meta.url).href);
+  const example: ChatDemo | RunDemo = await import(new URL(`../examples/${name}/demo.js`, import.meta.url).href);
   const { fleetUrl, role, input, env, notes = [] } = await example.prepare(options);
   Object.assign(process.env, env);
   for (const note of notes) say(note);

@@ -3,7 +3,8 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
-const MAIN = fileURLToPath(new URL("../main.js", import.meta.url));
+/** Seen from the bundle, whose files are all in one folder. */
+const MAIN = fileURLToPath(new URL("./main.js", import.meta.url));
 /** For its last lines. A daemon that it started could hold the pipes open for ever. */
 const LAST_LINES_MS = 1_000;
 const HAS_GROUPS = process.platform !== "win32";

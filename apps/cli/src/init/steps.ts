@@ -10,12 +10,12 @@ function commandFor(script: string): string {
 }
 
 export function nextSteps(): string[] {
-  const purser = commandFor("../main.js");
+  const purser = commandFor("./main.js");
   return [
     "Run it, test it and check it. These use this copy of Purser, and need no API key:",
     "",
     `  ${purser} run fleet.ts lead --input input.json`,
-    `  ${commandFor("../run-test.js")} fleet.test.ts`,
+    `  ${commandFor("./run-test.js")} fleet.test.ts`,
     `  ${purser} check fleet.ts`,
     "",
     "The first two start a Redis of their own, so they need redis-server, valkey-server or Docker on this machine.",

@@ -1,6 +1,7 @@
 import { connect, Socket } from "node:net";
 import { connect as connectTls } from "node:tls";
-import { AbstractConnector, type RedisOptions } from "ioredis";
+import type { RedisOptions } from "ioredis";
+import ioredis from "../ioredis.cjs";
 import { type Address, formatAddress } from "../redis-url.js";
 import type { Route } from "./dial.js";
 import { type Locate, Probes } from "./probes.js";
@@ -43,7 +44,7 @@ export class Primary {
   /** For a connection that leads to the primary, as its duplicates will. */
   get connectionOptions(): RedisOptions {
     const open = (): Socket => this.open();
-    class Connector extends AbstractConnector {
+    class Connector extends ioredis.AbstractConnector {
       constructor() {
         super(DISCONNECT_TIMEOUT_MS);
       }

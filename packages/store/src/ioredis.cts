@@ -1,0 +1,4 @@
+// See bullmq.cts.
+import ioredis = require("ioredis");
+
+export = ioredis;
