@@ -37,6 +37,14 @@ describe("debate", () => {
     expect(a.heard).toEqual(["Timeout?", expect.stringMatching(/^(?!.*30s).*10s.*legacy, primary/s)]);
   });
 
+  test("its output has no quote that may have failed verify", async () => {
+    const quoting = (quote) => ({ conclusion: "10s", evidence: [{ ref: "primary", quote }] });
+    const members = [claimant("a", quoting("Made up.")), claimant("b", quoting("It is 10s."))];
+    const verify = (_ref, _claim, { quote }) => quote === "It is 10s.";
+    const { output } = await runOnce([debate({ role, members, arbiter: { sources, verify } })]);
+    expect(output.evidence).toEqual([{ ref: "primary" }]);
+  });
+
   test("members that agree at once are not asked again, unless on one weak source", async () => {
     const agreeing = (ref: string) =>
       ["a", "b"].map((name) => claimant(name, claim("10s", ref), claim("10s", "primary")));

@@ -54,8 +54,22 @@ export function weightOf({ trust, recency = 1, verifiability = 1 }: Source): num
   return round(trust * recency * verifiability);
 }
 
-export function cite({ ref, asOf }: Evidence, source: Source): Citation {
-  return { ref, asOf, trust: source.trust, weight: weightOf(source) };
+export function cite({ ref, asOf, quote }: Evidence, source: Source): Citation {
+  return { ref, asOf, quote, trust: source.trust, weight: weightOf(source) };
+}
+
+/** What the claimants said in these citations, without repeats or weights. */
+export function distinctEvidence(citations: Citation[]): Map<string, Evidence> {
+  return new Map(
+    citations.map(({ ref, asOf, quote }) => [
+      evidenceKey({ ref, asOf, quote }),
+      { ref, ...(asOf !== undefined && { asOf }), ...(quote !== undefined && { quote }) },
+    ]),
+  );
+}
+
+export function evidenceKey({ ref, asOf, quote }: Evidence): string {
+  return JSON.stringify([ref, asOf, quote]);
 }
 
 export function supportersOf<Conclusion>({ votes }: Camp<Conclusion>): Vote<Conclusion>[] {

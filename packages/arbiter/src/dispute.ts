@@ -28,6 +28,7 @@ export type Ground =
   | "confidence"
   | "standing"
   | "judge"
+  | "judge_unquoted"
   | "person";
 export type Obstacle =
   "rule_failed" | "unchecked" | "unresolved" | "not_fact" | "groupthink" | "close" | "irreversible";

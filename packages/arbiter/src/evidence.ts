@@ -1,5 +1,15 @@
-import { type ArbiterOptions, type Claim, messageOf, parse, type Source } from "@purser/core";
-import { best, type Camp, type Citation, cite, round, type Scores, sum } from "./camps.js";
+import { type ArbiterOptions, type Claim, type Evidence, messageOf, parse, type Source } from "@purser/core";
+import {
+  best,
+  type Camp,
+  type Citation,
+  cite,
+  distinctEvidence,
+  evidenceKey,
+  round,
+  type Scores,
+  sum,
+} from "./camps.js";
 import { sourceSchema } from "./input.js";
 import { own } from "./key.js";
 
@@ -9,8 +19,8 @@ type Checks<Conclusion> = Pick<ArbiterOptions<Conclusion>, "sources" | "verify">
 
 /**
  * Leaves each vote only the citations that resolve, and marks what is unsupported. Each ref is looked up once, and
- * verified once for each claim. A check that fails marks nothing and is described in the result: an outage is not a
- * hallucination, and must not hand the dispute to the other side.
+ * each quote or date from it is verified apart, so that a true one cannot carry a false one. A check that fails marks
+ * nothing and is described in the result: an outage is not a hallucination, and must not hand the dispute to the other side.
  */
 export async function checkEvidence<Conclusion>(
   camps: Camp<Conclusion>[],
@@ -26,10 +36,10 @@ export async function checkEvidence<Conclusion>(
     return known.get(ref);
   }
 
-  async function resolve(ref: string, claim: Claim<Conclusion>): Promise<Source | undefined> {
-    const source = await lookUp(ref);
+  async function resolve(evidence: Evidence, claim: Claim<Conclusion>): Promise<Source | undefined> {
+    const source = await lookUp(evidence.ref);
     if (!source || !verify) return source;
-    const holds: unknown = await verify(ref, claim);
+    const holds: unknown = await verify(evidence.ref, claim, evidence);
     if (typeof holds !== "boolean") throw new TypeError("verify must return true or false");
     return holds ? source : undefined;
   }
@@ -38,17 +48,17 @@ export async function checkEvidence<Conclusion>(
   const kept: Citation[][] = [];
   for (const { claim, citations } of votes) {
     const resolved = new Map<string, Source | undefined>();
-    for (const ref of new Set(citations.map((citation) => citation.ref))) {
+    for (const [key, evidence] of distinctEvidence(citations)) {
       try {
-        resolved.set(ref, await resolve(ref, claim));
+        resolved.set(key, await resolve(evidence, claim));
       } catch (error) {
         for (const vote of votes) vote.citations = [];
-        return `"${ref}" could not be checked: ${messageOf(error)}`;
+        return `"${evidence.ref}" could not be checked: ${messageOf(error)}`;
       }
     }
     kept.push(
       citations.flatMap((citation) => {
-        const source = resolved.get(citation.ref);
+        const source = resolved.get(evidenceKey(citation));
         return source ? cite(citation, source) : [];
       }),
     );

@@ -1,4 +1,4 @@
-import { type ArbiterOptions, asOfSchema, type Claim, functionSchema, PurserError, parse } from "@purser/core";
+import { type ArbiterOptions, type Claim, evidenceSchema, functionSchema, PurserError, parse } from "@purser/core";
 import { z } from "zod";
 import { own } from "./key.js";
 
@@ -26,7 +26,7 @@ const claim = z.object({
   conclusion: json,
   confidence: fraction.optional(),
   basis: z.string().optional(),
-  evidence: z.array(z.object({ ref: z.string(), asOf: asOfSchema.optional() })).optional(),
+  evidence: z.array(evidenceSchema).optional(),
   role: z.string().optional(),
   model: z.string().optional(),
   origin: z.string().optional(),

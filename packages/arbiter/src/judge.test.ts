@@ -19,6 +19,18 @@ test("the judge sees both orders, without agents or confidence, and decides if i
   expect(verdict).toMatchObject({ outcome: "decided", rung: "judge", leader: "y", warnings: [] });
 });
 
+test("the judge reads each quote that passes verify, and the reason says whether its winner had one", async () => {
+  const [x, y] = claimsFor("x", "y");
+  const quoting = { ...y, evidence: ["It is y.", "Made up.", "It is y."].map((quote) => ({ ref: "doc/y", quote })) };
+  const verify = vi.fn((_ref, _claim, { quote }) => quote !== "Made up.");
+  const judge = vi.fn(forY(["doc/y"]));
+  const { reason } = await arbitrate([x, quoting], { judge, verify });
+  expect(verify.mock.calls.map(([, , { quote }]) => quote)).toEqual([undefined, "It is y.", "Made up."]);
+  expect(judge.mock.calls[0][0][1].evidence).toEqual([{ ref: "doc/y", quote: "It is y." }]);
+  expect(reason).toContain("on the quoted evidence");
+  expect((await arbitrate([x, y], { judge })).reason).toContain("no source quoted");
+});
+
 test("a judge on a claimant's model draws a warning", async () => {
   const { warnings } = await arbitrate(claimsFor("x", "y"), { judge: forY(["doc/y"]), judgeModel: "model-x" });
   expect(warnings).toEqual([expect.stringContaining("model-x")]);

@@ -1,6 +1,6 @@
 import { type ArbiterOptions, type Evidence, messageOf, type Side } from "@purser/core";
 import { z } from "zod";
-import { type Camp, citationsOf } from "./camps.js";
+import { type Camp, citationsOf, distinctEvidence } from "./camps.js";
 import { compareText } from "./key.js";
 
 type Judge<Conclusion> = NonNullable<ArbiterOptions<Conclusion>["judge"]>;
@@ -70,9 +70,6 @@ function labelOf(index: number): string {
 
 /** Without repeats, which would tell the judge how many agents took the side. */
 function evidenceOf(camp: Camp): Evidence[] {
-  const distinct = new Map<string, Evidence>();
-  for (const { ref, asOf } of citationsOf(camp)) {
-    distinct.set(JSON.stringify([ref, asOf]), asOf === undefined ? { ref } : { ref, asOf });
-  }
+  const distinct = distinctEvidence(citationsOf(camp));
   return [...distinct].sort(([left], [right]) => compareText(left, right)).map(([, evidence]) => evidence);
 }

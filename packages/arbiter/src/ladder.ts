@@ -83,7 +83,10 @@ async function weigh<Conclusion>(
       warnings.push(`The judge and a claimant both run on "${judgeModel}", so it may favour that claim.`);
     }
     const judgement = await askJudge(left, judge);
-    if ("winner" in judgement) return { outcome: "decided", why: "judge", leader: judgement.winner };
+    if ("winner" in judgement) {
+      const isQuoted = citationsOf(judgement.winner).some(({ quote }) => quote);
+      return { outcome: "decided", why: isQuoted ? "judge" : "judge_unquoted", leader: judgement.winner };
+    }
     warnings.push(judgement.warning);
   }
   return { outcome: "needs_human", why: "close", leader };

@@ -14,7 +14,8 @@ const GROUNDS: Record<Ground, { rung: Verdict["rung"]; words: string }> = {
   consulted: { rung: "evidence", words: "settled by consulting an independent source" },
   confidence: { rung: "standing", words: "settled by the confidence of independent supporters" },
   standing: { rung: "standing", words: "settled by confidence and track record" },
-  judge: { rung: "judge", words: "settled by the judge on the cited evidence" },
+  judge: { rung: "judge", words: "settled by the judge on the quoted evidence" },
+  judge_unquoted: { rung: "judge", words: "settled by the judge, with no source quoted for it" },
   person: { rung: "human", words: "settled by a person" },
 };
 

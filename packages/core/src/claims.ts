@@ -5,7 +5,15 @@ export interface Evidence {
   ref: string;
   /** When the source says that this was so: an ISO 8601 date or time. */
   asOf?: string;
+  /** The source's own words, as the claimant gives them. It is all that a judge reads of the source. */
+  quote?: string;
 }
+
+export const evidenceSchema = z.object({
+  ref: z.string(),
+  asOf: asOfSchema.optional().describe("ISO 8601."),
+  quote: z.string().optional().describe("A short passage of the source that bears the conclusion out, word for word."),
+});
 
 /** One agent's answer to a question that others may answer differently. */
 export interface Claim<Conclusion = unknown> {
@@ -32,7 +40,7 @@ export const claimSchema = z.object({
   conclusion: z.string().describe("The answer alone, as briefly as it can be put."),
   confidence: z.number().min(0).max(1).optional(),
   basis: z.string().optional().describe("The unit, window or scope, if the answer depends on one."),
-  evidence: z.array(z.object({ ref: z.string(), asOf: asOfSchema.optional().describe("ISO 8601.") })).optional(),
+  evidence: z.array(evidenceSchema).optional(),
   uncertainties: z.array(z.string()).optional(),
 });
 
@@ -91,8 +99,8 @@ export interface ArbiterOptions<Conclusion = unknown> {
   dispute?: "fact" | "plan" | "resource" | "preference" | "meaning";
   /** The first that returns a conclusion decides. */
   rules?: readonly ((claims: Claim<Conclusion>[]) => Conclusion | undefined)[];
-  /** Whether the source at `ref` is there, and bears the claim out. */
-  verify?: (ref: string, claim: Claim<Conclusion>) => Awaitable<boolean>;
+  /** Whether the source at `ref` is there, and bears out the claim and this `quote` and `asOf`. Default: it does. */
+  verify?: (ref: string, claim: Claim<Conclusion>, evidence: Evidence) => Awaitable<boolean>;
   /** What the source at `ref` says. Used on the best uncited source when groupthink is suspected. */
   consult?: (ref: string) => Awaitable<Conclusion | undefined>;
   /** Asked twice, with the sides in both orders. Labels go by position, so they differ between the two. */

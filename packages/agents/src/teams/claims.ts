@@ -1,4 +1,4 @@
-import { type Claim, digest, type Verdict } from "@purser/core";
+import { type Claim, digest, type Evidence, type Verdict } from "@purser/core";
 import type { Settled } from "./types.js";
 
 export type Stated = Omit<Claim<string>, "agent"> & { agent?: string };
@@ -11,6 +11,13 @@ export function isClaim(output: unknown): output is Stated {
 export function withoutRivals<Item extends { output?: unknown }>(items: Item[]): Item[] {
   const hasRivals = items.filter(({ output }) => isClaim(output)).length > 1;
   return items.filter(({ output }) => !(hasRivals && isClaim(output)));
+}
+
+/** A verdict says that a ref checked out, but not by which quote, so one is kept only if there is no other. */
+function evidenceAt(ref: string, cited: Evidence[]): Evidence {
+  const [first = { ref }, ...others] = cited.filter((evidence) => evidence.ref === ref);
+  const { quote, ...unquoted } = first;
+  return others.every((other) => other.quote === quote) ? first : unquoted;
 }
 
 /** Dates, basis and confidence are kept, since a team above may have to weigh this claim against another. */
@@ -26,7 +33,7 @@ export function winningClaim({ leader, refs, reason, rejected }: Verdict<string>
     conclusion: leader,
     confidence: confidences.length > 0 ? Math.max(...confidences) : undefined,
     basis: supporters.find(({ basis }) => basis)?.basis,
-    evidence: refs.map((ref) => cited.find((evidence) => evidence.ref === ref) ?? { ref }),
+    evidence: refs.map((ref) => evidenceAt(ref, cited)),
     reason,
   };
 }
