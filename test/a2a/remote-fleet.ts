@@ -6,5 +6,5 @@ const shared = { url, description: "Far.", headers: { authorization: `Bearer ${T
 
 export default defineFleet({
   name: TEST_FLEET,
-  agents: [remoteAgent({ role: "once", ...shared }), remoteAgent({ role: "again", deduplicates: true, ...shared })],
+  agents: [remoteAgent({ role: "once", ...shared }), remoteAgent({ role: "again", effect: "idempotent", ...shared })],
 });

@@ -313,7 +313,7 @@ describe("as another fleet's remote agent", () => {
       url: `${one.url}/a2a/${role}`,
       description: "Far.",
       headers: { authorization: `Bearer ${tokenOf("acme")}` },
-      deduplicates: true,
+      effect: "idempotent",
       ...options,
     });
 

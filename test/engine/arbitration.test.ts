@@ -160,7 +160,7 @@ test("a model whose delegates return claims gets the verdict, and never the losi
       run: (ctx) => ctx.partial(claim("thirty")).then(() => Promise.reject(new Error("thirty"))),
     }),
   ];
-  const lead = defineAgent({ role: "lead", model: "boss", delegates, arbitrates: { sources } });
+  const lead = defineAgent({ role: "lead", model: "boss", delegates, arbiter: { sources } });
   await runOnce([lead, ...delegates], { models: { boss: { model: boss } } });
 
   expect(boss.calls[0].tools.map(({ name }) => name)).toEqual(["ask_delegates", "read_artifact"]);
@@ -170,7 +170,7 @@ test("a model whose delegates return claims gets the verdict, and never the losi
 
 test("a panel whose member cannot make a claim is refused when it is defined", () => {
   const talker = defineAgent({ role: "talker", model: "small" });
-  const lead = defineAgent({ role: "lead", model: "small", delegates: [talker], arbitrates: true });
+  const lead = defineAgent({ role: "lead", model: "small", delegates: [talker], arbiter: true });
   const models = { small: { model: scriptedModel([]) } };
   expect(() => defineFleet({ name: "test", agents: [lead, talker], models })).toThrow(/"talker".*claimSchema/);
 });

@@ -197,7 +197,7 @@ test("work that left effects which could not be undone is not reassigned", async
 
 test("errors are known by their class even in another copy of the package", async ({ rig }) => {
   const quitter = defineAgent({ role: "quitter", run: () => Promise.reject(new PurserError("mine", "No.")) });
-  const run = (ctx) => ctx.delegate(quitter, null).catch((error) => error instanceof AgentFailedError && error.reason);
+  const run = (ctx) => ctx.delegate(quitter, null).catch((error) => error instanceof AgentFailedError && error.error);
   await rig.localWorker(leadOf([quitter], run));
   expect((await (await rig.client.start("lead", null)).result()).output).toEqual({ code: "mine", message: "No." });
 });

@@ -167,4 +167,5 @@ test("testFleet replaces what a tool runs, and keeps its schema", async () => {
 
   expect((await (await client.start("lead", " x ")).result()).output).toBe("fake x");
   await expect(testFleet(fleet, { tools: { serch: () => "" } })).rejects.toThrow(/no tool "serch".*search/);
+  await expect(testFleet(fleet, { tool: { search: () => "" } })).rejects.toThrow(/testFleet.*"tool"/);
 });

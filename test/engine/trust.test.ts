@@ -33,7 +33,7 @@ const leadOf = (child) =>
   defineAgent({
     role: "lead",
     delegates: [child],
-    run: (ctx) => ctx.delegate(child, "Look.").catch(({ reason, partial }) => ({ code: reason.code, partial })),
+    run: (ctx) => ctx.delegate(child, "Look.").catch(({ error, partial }) => ({ code: error.code, partial })),
   });
 const scouting = () => ({
   m: { model: scriptedModel([{ text: "Browsing.", toolCalls: [{ name: "browse" }] }, { text: "All clear." }]) },

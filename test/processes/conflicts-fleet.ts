@@ -55,7 +55,7 @@ const clerk = defineAgent({
   role: "clerk",
   model: "small",
   delegates: policyReaders,
-  arbitrates: {
+  arbiter: {
     sources: { "policy/this-month": { trust: 0.9 }, "policy/last-year": { trust: 0.9 } },
     irreversible: ["delete the records"],
   },

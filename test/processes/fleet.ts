@@ -22,7 +22,7 @@ const tools = {
   pay: serviceTool("pay", "idempotent"),
   wire: serviceTool("wire", "unsafe"),
 };
-const failureOf = ({ stopReason, reason }: AgentFailedError): string => `${stopReason}: ${reason.code}`;
+const failureOf = ({ stopReason, error }: AgentFailedError): string => `${stopReason}: ${error.code}`;
 
 /** Four roles that are alike, so that a test can put each in a process of its own. */
 const askers = ["a", "b", "c", "d"].map((name) =>

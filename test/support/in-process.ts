@@ -1,17 +1,17 @@
+import { startTestFleet, type TestFleet } from "@purser/testing";
 import { type Agent, defineFleet, type Fleet, type PurserError, type RunResult, type StartOptions } from "purser";
-import { type TestFleet, type TestFleetOptions, testFleet } from "purser/testing";
 import { onTestFinished } from "vitest";
 
 export type FleetSettings = Partial<
   Pick<Fleet, "models" | "retentionMs" | "board" | "handback" | "deniedTools" | "caps">
 > & {
   limits?: Partial<Fleet["limits"]>;
-  cache?: TestFleetOptions["cache"];
+  cache?: boolean;
 };
 
 /** A `testFleet` that is closed, and so audited, when the test ends. */
 export async function launch(agents: readonly Agent[], { cache, ...settings }: FleetSettings = {}): Promise<TestFleet> {
-  const fleet = await testFleet(defineFleet({ name: "test", agents, ...settings }), { cache });
+  const fleet = await startTestFleet(defineFleet({ name: "test", agents, ...settings }), { cache });
   onTestFinished(fleet.close);
   return fleet;
 }

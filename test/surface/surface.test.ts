@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { describeApi } from "../../dist/api/lib/openapi.js";
 import { ROUTES } from "../../dist/api/lib/routes/index.js";
 import { createProgram } from "../../dist/cli/lib/program.js";
+import { PAGES } from "../docs/pages.js";
 import { describeTypes } from "./types.js";
 
 function describeCommand(command, parent = ""): string[] {
@@ -46,4 +47,10 @@ test.each(Object.keys(SURFACES))("nothing has left %s.txt, and all that is new i
     missingFrom(kept, present),
     "These would be kept for ever. To add them, set PURSER_TEST_ADD_SURFACE=1.",
   ).toEqual([]);
+});
+
+test("the manual names every export", () => {
+  const manual = PAGES.map(({ path }) => readFileSync(path, "utf8")).join("\n");
+  const names = readFileSync(new URL("types.txt", import.meta.url), "utf8").match(/(?<= exports ).+/g);
+  expect(names.filter((name) => !new RegExp(`\`${name}\\b|\\b${name}(\\(| \\{)`).test(manual))).toEqual([]);
 });

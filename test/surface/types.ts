@@ -43,7 +43,7 @@ export function describeTypes(): string[] {
         return symbol?.name.startsWith("Zod") || checker.getTypeArguments(type).map((part) => next(part, "<>"));
       }
       for (const { valueType } of type.getIndexInfos()) next(valueType, "[*]");
-      for (const member of type.getProperties().filter(isOurs)) {
+      for (const member of type.getProperties().filter((one) => isOurs(one) || one.declarations.length === 0)) {
         const suffix = `.${member.name.replace(/@\d+$/, "")}${member.flags & SymbolFlags.Optional ? "?" : ""}`;
         lines.push(path + suffix);
         next(checker.getTypeOfSymbol(member), suffix);

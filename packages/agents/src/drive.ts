@@ -17,7 +17,7 @@ export function toolActions(ctx: Context, fleet: Fleet, tools: readonly Tool[]):
 }
 
 function delegateActions(ctx: Context, agent: Agent, workers: Agent[]): Action[] {
-  if (agent.arbitrates) return [panelAction(ctx, agent, workers)];
+  if (agent.arbiter) return [panelAction(ctx, agent, workers)];
   return agent.followUps ? continuableActions(ctx, workers) : workers.map((worker) => delegateAction(ctx, worker));
 }
 

@@ -3,7 +3,7 @@ import { type Action, taskFor } from "./actions.js";
 import { endsTheLoop } from "./round.js";
 
 /** One tool that puts a task to all of an agent's delegates. Its result is the verdict, and never the claims. */
-export function panelAction(ctx: Context, { arbitrates }: Agent, panel: Agent[]): Action {
+export function panelAction(ctx: Context, { arbiter }: Agent, panel: Agent[]): Action {
   const { schema, read } = taskFor(panel[0] as Agent);
   const members = panel.map(({ role, description }) => (description ? `${role} (${description})` : role)).join(", ");
   const description = `Put one question to all of: ${members}. You get one verdict, settled by their evidence.`;
@@ -21,7 +21,7 @@ export function panelAction(ctx: Context, { arbitrates }: Agent, panel: Agent[])
         throw new Error(`No delegate answered (${failures.map(({ stopReason }) => stopReason).join(", ")}).`);
 
       const question = typeof input === "string" ? input : JSON.stringify(input);
-      const options = { question, ...(typeof arbitrates === "object" && arbitrates) };
+      const options = { question, ...(typeof arbiter === "object" && arbiter) };
       const { outcome, leader, reason, refs } = await ctx.arbitrate(claims as Claim<string>[], options);
       const answered = `${claims.length} of ${panel.length}`;
       return { result: { outcome, ...(outcome === "decided" && { conclusion: leader, refs }), reason, answered } };

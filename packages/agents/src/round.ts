@@ -28,7 +28,7 @@ function describeFailure(error: unknown): unknown {
 
 /** A failed child's message has its id in it, which differs each time. */
 function essenceOf(error: unknown): unknown {
-  return error instanceof AgentFailedError ? [error.stopReason, error.reason.code, error.partial] : messageOf(error);
+  return error instanceof AgentFailedError ? [error.stopReason, error.error.code, error.partial] : messageOf(error);
 }
 
 /** Performs one round's calls together. Each gets exactly one result, and a failure is a result too. */

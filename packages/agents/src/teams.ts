@@ -13,4 +13,4 @@ export { refine } from "./teams/refine.js";
 export { router } from "./teams/router.js";
 export { supervisor } from "./teams/supervisor.js";
 export type { PeerTask } from "./teams/task-list.js";
-export type { Brief, Decider, Note, Result } from "./teams/types.js";
+export type { Brief, Note, TaskResult } from "./teams/types.js";

@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { arbitrate } from "./arbitrate.js";
+import { arbitrate, arbitrateWith } from "./arbitrate.js";
 import { calibrate } from "./calibrate.js";
 import { keyOf } from "./key.js";
 
@@ -48,13 +48,12 @@ async function observe(given, { judge, verifies, ...options }) {
       busy = false;
       return hook(...args);
     };
-  const verdict = await arbitrate(given, {
+  const verdict = await arbitrateWith({ person: watched(() => undefined) }, given, {
     ...options,
     rules: [watched(() => undefined)],
     verify: verifies ? watched((ref, { agent }) => ref !== "q" || agent !== "a") : undefined,
     consult: watched(() => "yarn"),
     judge: watched(judge),
-    person: watched(() => undefined),
   });
   expect(calls).not.toContain("overlap");
   return JSON.stringify({ verdict, calls });

@@ -1,6 +1,6 @@
 import { PurserError } from "@purser/core";
 import { describe, expect, test, vi } from "vitest";
-import { arbitrate } from "./arbitrate.js";
+import { arbitrate, arbitrateWith } from "./arbitrate.js";
 
 const sources = {
   primary: { trust: 0.95, recency: 1, verifiability: 1 },
@@ -117,7 +117,10 @@ describe("time and basis", () => {
 
   test("deleting goes to a person, who closes it", async () => {
     const person = vi.fn(({ leader }) => ({ conclusion: leader }));
-    const verdict = await arbitrate(policy("primary", "primary"), { sources, irreversible: ["Delete."], person });
+    const verdict = await arbitrateWith({ person }, policy("primary", "primary"), {
+      sources,
+      irreversible: ["Delete."],
+    });
     expect(person.mock.calls).toMatchObject([[{ ...open, leader: "delete", conflict: "temporal" }]]);
     expect(verdict).toMatchObject({ outcome: "decided", rung: "human" });
     expect(verdict.reason).toBe('The answer is "delete", settled by a person.');
@@ -127,7 +130,11 @@ describe("time and basis", () => {
   test.each(["10", "600"])("10 in minutes against %s in seconds is asked again", async (other) => {
     const person = vi.fn();
     const claims = [says("a", "10", 1, null, { basis: "minutes" }), says("b", other, 0.1, null, { basis: "seconds" })];
-    expect(await arbitrate(claims, { person })).toMatchObject({ outcome: "reask", conflict: "basis", rejected: [] });
+    expect(await arbitrateWith({ person }, claims)).toMatchObject({
+      outcome: "reask",
+      conflict: "basis",
+      rejected: [],
+    });
     expect(person).not.toHaveBeenCalled();
   });
 
@@ -270,11 +277,11 @@ describe("rules and people", () => {
 
   test("a person may give an answer that nobody claimed, or leave it open", async () => {
     const tie = [says("a", "x"), says("b", "y")];
-    const verdict = await arbitrate(tie, { person: () => ({ conclusion: "z" }) });
+    const verdict = await arbitrateWith({ person: () => ({ conclusion: "z" }) }, tie);
     expect(verdict).toMatchObject({ outcome: "decided", rung: "human", leader: "z" });
     expect(dissent(verdict)).toEqual(["a overruled", "b overruled"]);
-    for (const reply of [undefined, "x", {}]) expect(await arbitrate(tie, { person: () => reply })).toMatchObject(open);
-    await expect(arbitrate(tie, { person: fail })).rejects.toThrow("down");
+    expect(await arbitrateWith({ person: () => undefined }, tie)).toMatchObject(open);
+    await expect(arbitrateWith({ person: fail }, tie)).rejects.toThrow("down");
   });
 
   test("normalize replaces the comparison", async () => {

@@ -1,16 +1,24 @@
 import { type ArbiterOptions, type Claim, messageOf, type Verdict } from "@purser/core";
 import { type Camp, formCamps } from "./camps.js";
-import { campFor, type Dispute } from "./dispute.js";
-import { checkDispute, isJson } from "./input.js";
+import { campFor, type Dispute, type Runtime } from "./dispute.js";
+import { checkDispute } from "./input.js";
 import { keyerFor } from "./key.js";
 import { climb } from "./ladder.js";
 import { writeVerdict } from "./verdict.js";
 
 /**
- * Settles claims that may conflict: by rules, evidence, standing, a judge and a person, in that order.
+ * Settles claims that may conflict: by rules, evidence, standing and a judge, in that order.
  * Hooks are awaited one at a time, and neither their order nor the verdict depends on the order of `claims`.
  */
-export async function arbitrate<Conclusion>(
+export function arbitrate<Conclusion>(
+  claims: readonly Claim<Conclusion>[],
+  options: ArbiterOptions<Conclusion> = {},
+): Promise<Verdict<Conclusion>> {
+  return arbitrateWith({}, claims, options);
+}
+
+export async function arbitrateWith<Conclusion>(
+  { judgeModel, person }: Runtime<Conclusion>,
   claims: readonly Claim<Conclusion>[],
   options: ArbiterOptions<Conclusion> = {},
 ): Promise<Verdict<Conclusion>> {
@@ -18,6 +26,7 @@ export async function arbitrate<Conclusion>(
   const keyOf = keyerFor(options.normalize);
   const dispute: Dispute<Conclusion> = {
     options,
+    judgeModel,
     keyOf,
     camps: formCamps(claims, keyOf),
     weighsEvidence: (options.dispute ?? "fact") === "fact" && Boolean(options.sources ?? options.verify),
@@ -31,14 +40,10 @@ export async function arbitrate<Conclusion>(
   if (finding.outcome === "decided" && (await isIrreversible(dispute, finding.leader))) {
     finding = { outcome: "needs_human", why: "irreversible", leader: finding.leader };
   }
-  if (finding.outcome === "needs_human" && options.person) {
+  if (finding.outcome === "needs_human" && person) {
     // What this throws is the caller's to handle: there is no next rung.
-    const answer = await options.person(writeVerdict(dispute, finding));
-    if (answer && isJson(answer.conclusion)) {
-      finding = { outcome: "decided", why: "person", leader: campFor(dispute, answer.conclusion) };
-    } else if (answer !== undefined) {
-      dispute.warnings.push("person returned neither { conclusion } nor undefined.");
-    }
+    const answer = await person(writeVerdict(dispute, finding));
+    if (answer) finding = { outcome: "decided", why: "person", leader: campFor(dispute, answer.conclusion) };
   }
   return writeVerdict(dispute, finding);
 }

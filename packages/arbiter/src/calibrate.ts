@@ -4,8 +4,6 @@ import { checkHistory, roleOf } from "./input.js";
 import { compareText, type Keyer, keyerFor } from "./key.js";
 import { fitWeights, NEWCOMER_ACCURACY } from "./weights.js";
 
-export type CalibrateOptions<Conclusion = unknown> = Pick<ArbiterOptions<Conclusion>, "normalize">;
-
 /** Every record starts with this many imagined cases, in which the agent was right half the time and erred alone. */
 const PRIOR_CASES = 10;
 /** Pairs grow as the square, so only the agents with the most cases are compared. The rest count as unrelated. */
@@ -28,7 +26,7 @@ interface Track {
 /** Learns, from cases whose truth is known, how often each agent is right and whose errors it shares. */
 export function calibrate<Conclusion>(
   history: readonly LabelledCase<Conclusion>[],
-  options: CalibrateOptions<Conclusion> = {},
+  options: Pick<ArbiterOptions<Conclusion>, "normalize"> = {},
 ): Standing {
   checkHistory(history, options);
   const tracks = gatherTracks(history, keyerFor(options.normalize));

@@ -4,9 +4,18 @@ import { dateOf } from "./classify.js";
 import { isJson } from "./input.js";
 import type { Keyer } from "./key.js";
 
+/** What only a run can give the arbiter. */
+export interface Runtime<Conclusion = unknown> {
+  /** So that there can be a warning if a claimant shares it. */
+  judgeModel?: string;
+  /** The last rung. Given the verdict so far; resolves with the conclusion, or `undefined` to leave it open. */
+  person?: (verdict: Verdict<Conclusion>) => Promise<{ conclusion: Conclusion } | undefined>;
+}
+
 /** What is known so far on one climb of the ladder. */
 export interface Dispute<Conclusion> {
   readonly options: ArbiterOptions<Conclusion>;
+  readonly judgeModel: string | undefined;
   readonly keyOf: Keyer<Conclusion>;
   readonly camps: Camp<Conclusion>[];
   /** Whether refs are checked. If not, the claims are opinions. */

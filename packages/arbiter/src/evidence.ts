@@ -31,7 +31,7 @@ export async function checkEvidence<Conclusion>(
   async function lookUp(ref: string): Promise<Source | undefined> {
     if (typeof sources !== "function") return sources ? own(sources, ref) : { trust: 1 };
     if (!known.has(ref)) {
-      known.set(ref, parse(sourceSchema.nullish(), await sources(ref), "invalid_options", "The source") ?? undefined);
+      known.set(ref, parse(sourceSchema.nullish(), await sources(ref), "invalid_option", "The source") ?? undefined);
     }
     return known.get(ref);
   }

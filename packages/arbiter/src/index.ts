@@ -1,3 +1,4 @@
-export { arbitrate } from "./arbitrate.js";
-export { type CalibrateOptions, calibrate } from "./calibrate.js";
+export { arbitrate, arbitrateWith } from "./arbitrate.js";
+export { calibrate } from "./calibrate.js";
+export type { Runtime } from "./dispute.js";
 export { keyOf } from "./key.js";

@@ -56,10 +56,8 @@ const optionsSchema = z.strictObject({
   verify: hook,
   consult: hook,
   judge: hook,
-  judgeModel: z.string().optional(),
   irreversible: z.union([functionSchema, z.array(json)], "expected a list of conclusions, or a function").optional(),
   normalize: hook,
-  person: hook,
 });
 const calibrateOptionsSchema = z.strictObject({ normalize: hook });
 
@@ -68,24 +66,24 @@ export function checkDispute<Conclusion>(
   options: ArbiterOptions<Conclusion>,
 ): void {
   parse(claimsSchema, { claims }, "invalid_claims", "The input to arbitrate");
-  parse(optionsSchema, options, "invalid_options", "The options argument of arbitrate");
+  parse(optionsSchema, options, "invalid_option", "The options argument of arbitrate");
   const { sources, standing } = options;
   for (const [ref, source] of Object.entries(typeof sources === "object" ? sources : {})) {
-    parse(sourceSchema, source, "invalid_options", `The source "${ref}"`);
+    parse(sourceSchema, source, "invalid_option", `The source "${ref}"`);
   }
   // Only the claimants' entries, so that a small dispute does not pay for a large fleet.
   for (const role of new Set(claims.map(roleOf))) {
     const subject = `The standing of "${role}"`;
-    parse(recordSchema.optional(), own(standing?.agents, role), "invalid_options", subject);
+    parse(recordSchema.optional(), own(standing?.agents, role), "invalid_option", subject);
     const overlaps = Object.values(own(standing?.overlap, role) ?? {});
     if (overlaps.every((value) => typeof value === "number" && value >= 0 && value <= 1)) continue;
-    throw new PurserError("invalid_options", `${subject} has an overlap outside 0 to 1. Pass what calibrate returned.`);
+    throw new PurserError("invalid_option", `${subject} has an overlap outside 0 to 1. Pass what calibrate returned.`);
   }
 }
 
 export function checkHistory(history: unknown, options: unknown): void {
   parse(historySchema, { history }, "invalid_history", "The input to calibrate");
-  parse(calibrateOptionsSchema, options, "invalid_options", "The options argument of calibrate");
+  parse(calibrateOptionsSchema, options, "invalid_option", "The options argument of calibrate");
 }
 
 export function roleOf({ role, agent }: Claim): string {

@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { arbitrate } from "./arbitrate.js";
+import { arbitrate, arbitrateWith } from "./arbitrate.js";
 
 const claimsFor = (...conclusions) =>
   conclusions.map((conclusion) => ({
@@ -13,7 +13,7 @@ const forY = (refs) => (sides) => ({ winner: sides.find(({ conclusion }) => conc
 
 test("the judge sees both orders, without agents or confidence, and decides if it is consistent", async () => {
   const judge = vi.fn(forY(["doc/y"]));
-  const verdict = await arbitrate(claimsFor("x", "y"), { judge, judgeModel: "another" });
+  const verdict = await arbitrateWith({ judgeModel: "another" }, claimsFor("x", "y"), { judge });
   const side = (label, conclusion) => ({ label, conclusion, evidence: [{ ref: `doc/${conclusion}` }] });
   expect(judge.mock.calls).toEqual([[[side("A", "x"), side("B", "y")]], [[side("A", "y"), side("B", "x")]]]);
   expect(verdict).toMatchObject({ outcome: "decided", rung: "judge", leader: "y", warnings: [] });
@@ -32,7 +32,7 @@ test("the judge reads each quote that passes verify, and the reason says whether
 });
 
 test("a judge on a claimant's model draws a warning", async () => {
-  const { warnings } = await arbitrate(claimsFor("x", "y"), { judge: forY(["doc/y"]), judgeModel: "model-x" });
+  const { warnings } = await arbitrateWith({ judgeModel: "model-x" }, claimsFor("x", "y"), { judge: forY(["doc/y"]) });
   expect(warnings).toEqual([expect.stringContaining("model-x")]);
 });
 

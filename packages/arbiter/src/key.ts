@@ -28,10 +28,10 @@ export function keyerFor<Conclusion>(normalize: Keyer<Conclusion> | undefined): 
     try {
       key = normalize(conclusion);
     } catch (cause) {
-      throw new PurserError("invalid_options", `normalize threw (${messageOf(cause)}). ${remedy}`, { cause });
+      throw new PurserError("invalid_option", `normalize threw (${messageOf(cause)}). ${remedy}`, { cause });
     }
     if (typeof key === "string") return key;
-    throw new PurserError("invalid_options", `normalize returned a value of type ${typeof key}. ${remedy}`);
+    throw new PurserError("invalid_option", `normalize returned a value of type ${typeof key}. ${remedy}`);
   };
 }
 

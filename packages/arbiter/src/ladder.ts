@@ -62,7 +62,7 @@ async function weigh<Conclusion>(
   left: Camp<Conclusion>[],
   firstLeader: Camp<Conclusion>,
 ): Promise<Finding<Conclusion>> {
-  const { camps, options, warnings } = dispute;
+  const { camps, options, judgeModel, warnings } = dispute;
   let leader = firstLeader;
   if (camps.length === 1) return { outcome: "decided", why: "agreement", leader };
   if (left.length === 1) {
@@ -77,7 +77,7 @@ async function weigh<Conclusion>(
     return { outcome: "decided", why: haveRecords(left, options.standing) ? "standing" : "confidence", leader };
   }
 
-  const { judge, judgeModel } = options;
+  const { judge } = options;
   if (judge) {
     if (judgeModel && camps.some(({ votes }) => votes.some(({ claim }) => claim.model === judgeModel))) {
       warnings.push(`The judge and a claimant both run on "${judgeModel}", so it may favour that claim.`);

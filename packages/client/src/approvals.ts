@@ -13,7 +13,7 @@ export type DecisionInput = { by?: string; reason?: string } & (
 );
 
 export interface Approvals {
-  /** The open questions, oldest first. */
+  /** The open questions, oldest first. Default: of every run. */
   list(options?: { runId?: string }): Promise<Approval[]>;
   /** The first decision wins. `decision` is the one that did, and `applied` says whether that was this one. */
   decide(id: string, decision: DecisionInput): Promise<{ applied: boolean; decision: Decision }>;

@@ -8,7 +8,7 @@ import { type Thread, threadHandle } from "./thread.js";
 
 export type { StartOptions };
 
-export interface ConnectOptions {
+interface ConnectOptions {
   /** The fleet's name. */
   fleet: string;
   /** Default: `REDIS_URL`. */

@@ -1,6 +1,6 @@
 export { statusOf, summarizeRun } from "@purser/store/summaries";
 export type { DecisionInput } from "./approvals.js";
-export { type Client, type ConnectOptions, connect, openClient, type StartOptions } from "./client.js";
+export { type Client, connect, openClient, type StartOptions } from "./client.js";
 export type { Run } from "./run.js";
 export { Starter } from "./starter.js";
 export { viewThread } from "./thread.js";

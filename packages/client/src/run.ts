@@ -20,7 +20,7 @@ export interface Run<Output = unknown> {
   board(): Promise<BoardState>;
   /** From the start, or from the event after the cursor, to the run's end. Aborting `signal` ends the loop only. */
   events(options?: { after?: string; signal?: AbortSignal }): AsyncIterable<RunEvent>;
-  /** The output of each agent that finishes, up to the run's end, however it ends. */
+  /** The output of each agent that finishes, up to the run's end, however it ends. Default: of every role. */
   outputs(options?: { role?: string; signal?: AbortSignal }): AsyncIterable<{ agent: string; output: unknown }>;
 }
 

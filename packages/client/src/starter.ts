@@ -27,12 +27,19 @@ export interface StartOptions {
   budget?: Budget;
   /** Default: the fleet's `limits.runTimeoutMs`. */
   timeoutMs?: number;
-  /** A second start with the same key and tenant gives the first run, for as long as that run is kept. */
+  /** A second start with the same key and tenant gives the first run, for as long as that run is kept. Default: none. */
   idempotencyKey?: string;
-  /** JSON that every agent and tool of the run can read, and no model. It is stored, so put no secret in it. */
+  /**
+   * JSON that every agent and tool of the run can read, and no model. It is stored, so put no secret in it.
+   * Default: none.
+   */
   context?: RunContext;
+  /** Default: none. */
   tenant?: string;
-  /** A conversation, by name within the tenant. Its runs go one at a time, in order, and each sees the earlier ones. */
+  /**
+   * A conversation, by name within the tenant. Its runs go one at a time, in order, and each sees the earlier ones.
+   * Default: none.
+   */
   thread?: string;
   /** The W3C trace context that its spans go under. Default: that of the active OpenTelemetry span. */
   traceparent?: string;

@@ -14,21 +14,28 @@ type Instructions<Input> = { render(input: Input, run: { context: RunContext }):
 
 interface AgentSettings<Role extends string, Input> {
   role: Role;
-  /** What a model is told about this agent when it may delegate or hand off to it. */
+  /** What a model is told about this agent when it may delegate or hand off to it. Default: none. */
   description?: string;
-  /** The name of one of the fleet's models. It drives an agent that has no `run`, and is the default for `generate`. */
+  /** The name of one of the fleet's models. It drives an agent that has no `run`, and is the default for `generate`. Default: none. */
   model?: string;
-  /** The system prompt of a model-driven agent. */
+  /** The system prompt of a model-driven agent. Default: none. */
   instructions?: string | Instructions<Input>;
+  /** Default: none. */
   tools?: readonly Tool[];
-  /** Agents that it may start. A delegate answers its caller. */
+  /** Agents that it may start. A delegate answers its caller. Default: none. */
   delegates?: readonly AgentReference[];
-  /** Agents that may take over from it. Their answer must also satisfy this agent's `output`. */
+  /** Agents that may take over from it. Their answer must also satisfy this agent's `output`. Default: none. */
   handoffs?: readonly AgentReference[];
-  /** By role: the options that it delegates with, unless a call says otherwise. A model's delegations get these. */
+  /**
+   * By role: the options that it delegates with, unless a call says otherwise. A model's delegations get these.
+   * Default: none.
+   */
   contracts?: Record<string, DelegateOptions>;
-  /** Its delegates return claims. Its model then puts a task to all of them at once, and sees only the verdict. */
-  arbitrates?: boolean | ArbitrateOptions<string>;
+  /**
+   * Its delegates return claims. Its model then puts a task to all of them at once, and sees only the verdict.
+   * Default: false.
+   */
+  arbiter?: boolean | ArbitrateOptions<string>;
   /** Its model may continue a delegate that has answered, in place of starting a new one. Default: false. */
   followUps?: boolean;
   /** The roles that it may send messages to. Default: all. It may always reply. */
@@ -41,7 +48,7 @@ interface AgentSettings<Role extends string, Input> {
   concurrency?: number;
   /** In a deadlock, the wait of the agent with the lowest priority is the one that fails. Default: 0. */
   priority?: number;
-  /** Default: the fleet's `limits.rounds`. */
+  /** Model rounds over all of an instance's tool loops. Default: the fleet's `limits.rounds`. */
   maxRounds?: number;
 }
 
@@ -85,7 +92,7 @@ const optionsSchema = z
     delegates: referencesSchema.default([]),
     handoffs: referencesSchema.default([]),
     contracts: z.record(z.string(), delegateOptionsSchema).optional(),
-    arbitrates: z.boolean().or(z.looseObject({})).optional(),
+    arbiter: z.boolean().or(z.looseObject({})).optional(),
     followUps: z.boolean().optional(),
     recipients: referencesSchema.optional(),
     board: z.strictObject({ read: z.array(z.string()).optional(), write: z.array(z.string()).optional() }).optional(),
@@ -102,6 +109,7 @@ const optionsSchema = z
 /** With `run`, code drives the agent. Without it, its `model` does, and sees each delegate and handoff as a tool. */
 export function defineAgent<Role extends string, Output extends z.ZodType, Input extends z.ZodType = z.ZodUnknown>(
   options: AgentSettings<Role, z.output<Input>> & {
+    /** Default: unchecked. */
     input?: Input;
     output: Output;
     run?: Handler<z.output<Input>, z.input<Output>>;
@@ -109,7 +117,9 @@ export function defineAgent<Role extends string, Output extends z.ZodType, Input
 ): Agent<z.input<Input>, z.output<Output>, Role>;
 export function defineAgent<Role extends string, Output = string, Input extends z.ZodType = z.ZodUnknown>(
   options: AgentSettings<Role, z.output<Input>> & {
+    /** Default: unchecked. */
     input?: Input;
+    /** Default: unchecked; a model answers in text. */
     output?: undefined;
     run?: Handler<z.output<Input>, Output>;
   },

@@ -1,4 +1,4 @@
-/** In characters for text, as `String.slice` counts them, and in bytes otherwise. `end` is not included. */
+/** In characters for text, as `String.slice` counts them, and in bytes otherwise. `end` is not included. Default: all of it. */
 export interface Range {
   start?: number;
   end?: number;

@@ -47,9 +47,9 @@ export interface Board {
   append(key: string, value: unknown): Promise<{ version: number }>;
   /** Writes progress. The last writer wins. */
   report(key: string, value: unknown): Promise<{ version: number }>;
-  /** Every write to the key after that version, oldest first. */
+  /** Every write to the key after that version (default: 0), oldest first. */
   history<Value = unknown>(key: string, options?: { afterVersion?: number }): Promise<BoardEntry<Value>[]>;
-  /** Waits for the key's lock, and has it for `ttlMs` (default: 60,000). `timeoutMs` limits the wait. */
+  /** Waits for the key's lock, and has it for `ttlMs` (default: 60,000). `timeoutMs` limits the wait (default: none). */
   lease(key: string, options?: { ttlMs?: number; timeoutMs?: number }): Promise<BoardLease>;
   /** Waits until the key is past `afterVersion`. Default: the version that it has now, so the next write. */
   watch<Value = unknown>(

@@ -2,14 +2,14 @@ import { z } from "zod";
 import { type Budget, budgetSchema } from "./budget.js";
 import { labelSchema } from "./validate.js";
 
-/** What may be spent in a calendar day and month, by UTC. */
+/** What may be spent in a calendar day and month, by UTC. What is left out is unlimited. */
 export interface SpendCaps {
   day?: Budget;
   month?: Budget;
 }
 
 export interface TenantCaps extends SpendCaps {
-  /** Runs at work at once. Later ones are queued in order, and their deadlines are running. */
+  /** Runs at work at once. Later ones are queued in order, and their deadlines are running. Default: unlimited. */
   runs?: number;
 }
 

@@ -92,27 +92,24 @@ export interface Ruling {
 type Awaitable<Value> = Value | PromiseLike<Value>;
 
 export interface ArbiterOptions<Conclusion = unknown> {
-  /** By ref. A ref that is not there does not resolve. */
+  /** By ref. A ref that is not there does not resolve. Default: any ref resolves, and weighs 1. */
   sources?: Record<string, Source> | ((ref: string) => Awaitable<Source | undefined>);
+  /** Default: each agent weighs 1. */
   standing?: Standing;
   /** Default: `fact`. Any other goes from the rules straight to a person. */
   dispute?: "fact" | "plan" | "resource" | "preference" | "meaning";
-  /** The first that returns a conclusion decides. */
+  /** The first that returns a conclusion decides. Default: none. */
   rules?: readonly ((claims: Claim<Conclusion>[]) => Conclusion | undefined)[];
   /** Whether the source at `ref` is there, and bears out the claim and this `quote` and `asOf`. Default: it does. */
   verify?: (ref: string, claim: Claim<Conclusion>, evidence: Evidence) => Awaitable<boolean>;
-  /** What the source at `ref` says. Used on the best uncited source when groupthink is suspected. */
+  /** What the source at `ref` says. Used on the best uncited source when groupthink is suspected. Default: none. */
   consult?: (ref: string) => Awaitable<Conclusion | undefined>;
-  /** Asked twice, with the sides in both orders. Labels go by position, so they differ between the two. */
+  /** Asked twice, with the sides in both orders. Labels go by position, so they differ between the two. Default: none. */
   judge?: (sides: Side<Conclusion>[]) => Awaitable<Ruling>;
-  /** The judge's model, so that there can be a warning if a claimant shares it. */
-  judgeModel?: string;
-  /** Conclusions that only a person may confirm. */
+  /** Conclusions that only a person may confirm. Default: none. */
   irreversible?: readonly Conclusion[] | ((conclusion: Conclusion) => boolean);
   /** Conclusions with the same key are the same. Default: ignores case, spacing and a final full stop. */
   normalize?: (conclusion: Conclusion) => string;
-  /** The last rung. Given the verdict so far; returns the conclusion, or `undefined` to leave it open. */
-  person?: (verdict: Verdict<Conclusion>) => Awaitable<{ conclusion: Conclusion } | undefined>;
 }
 
 export interface Verdict<Conclusion = unknown> {
@@ -148,11 +145,10 @@ export interface Verdict<Conclusion = unknown> {
 }
 
 /** In a run, the standing is the fleet's and the last rung is an approval. The functions run as steps, without `ctx`. */
-export interface ArbitrateOptions<Conclusion = unknown>
-  extends Omit<ArbiterOptions<Conclusion>, "standing" | "judge" | "judgeModel" | "person"> {
-  /** What was asked, for the judge and the person. */
+export interface ArbitrateOptions<Conclusion = unknown> extends Omit<ArbiterOptions<Conclusion>, "standing" | "judge"> {
+  /** What was asked, for the judge and the person. Default: none; in a team, the task. */
   question?: string;
-  /** One of the fleet's models. */
+  /** One of the fleet's models. Default: none. */
   judge?: string;
   /** False gives `needs_human` back, and asks nobody. Default: true. */
   askPerson?: boolean;

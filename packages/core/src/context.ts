@@ -14,13 +14,14 @@ import type { Tool } from "./tool.js";
 export interface GenerateOptions {
   /** Default: the agent's `model`. */
   model?: string;
+  /** Default: none. */
   system?: string;
   /** A user message, placed after `messages` if both are given. */
   prompt?: string;
   messages?: readonly Message[];
-  /** Tools that the model may call, in a loop until it answers. The agent must list them. */
+  /** Tools that the model may call, in a loop until it answers. The agent must list them. Default: none. */
   tools?: readonly Tool[];
-  /** A limit on this loop's rounds, in place of the agent's. */
+  /** A limit on this loop's rounds. Default: it draws on the agent's `maxRounds`. */
   maxRounds?: number;
   /** Default: the model entry's. */
   maxOutputTokens?: number;
@@ -50,7 +51,7 @@ export interface Child<Output> {
 }
 
 export interface SendOptions {
-  /** The sources that the message rests on, kept in its envelope. */
+  /** The sources that the message rests on, kept in its envelope. Default: none. */
   refs?: readonly string[];
 }
 
@@ -64,7 +65,10 @@ export interface Received<Payload = unknown> {
   reply(payload?: unknown, options?: SendOptions): Promise<void>;
 }
 
-/** A handler's way to the world. Each call is journalled, so a handler can be resumed on any worker by replay. */
+/**
+ * A handler's way to the world. Each call is journalled, so a handler can be resumed on any worker by replay.
+ * A wait with no `timeoutMs` lasts until the agent's deadline.
+ */
 export interface Context {
   readonly runId: string;
   /** This instance's id in the run. */
@@ -117,7 +121,7 @@ export interface Context {
   broadcast(payload?: unknown, options?: SendOptions): Promise<number>;
   readonly board: Board;
   readonly artifacts: Artifacts;
-  /** Asks a person, holding no worker meanwhile. If nobody decides in time, `approved` is false. */
+  /** Asks a person, holding no worker meanwhile. `approved` is false after `timeoutMs` (default: `limits.approvalTimeoutMs`). */
   approval(question: { summary: Summary; timeoutMs?: number }): Promise<Decision>;
 
   /**

@@ -20,22 +20,28 @@ export type Check<Output = unknown> = { name: string } & (
 );
 
 export interface DelegateOptions<Output = unknown> {
-  /** Each dimension named here is carved out for the child; in the others it draws on this agent's budget. */
+  /**
+   * Each dimension named here is carved out for the child; in the others it draws on this agent's budget.
+   * Default: none is carved.
+   */
   budget?: Budget;
-  /** Counted from the child's start, and never past this agent's own deadline. */
+  /** Counted from the child's start, and never past this agent's own deadline, which is the default. */
   timeoutMs?: number;
-  /** Start the child on a copy of this agent's latest conversation with a model, so that a provider's cache serves it. */
+  /**
+   * Start the child on a copy of this agent's latest conversation with a model, so that a provider's cache serves it.
+   * Default: false.
+   */
   fork?: boolean;
-  /** The sources that the task rests on, kept in its envelope. */
+  /** The sources that the task rests on, kept in its envelope. Default: none. */
   refs?: readonly string[];
-  /** The work is handed back only once it has passed all of these. */
+  /** The work is handed back only once it has passed all of these. Default: none. */
   acceptance?: readonly Check<Output>[];
   /**
    * Tries for each agent, where work is refused, malformed or late. Each is a new instance, which is told the reason
    * and may repeat the last one's effects. Default: 2 with `acceptance`, else 1.
    */
   attempts?: number;
-  /** Who gets the task next, in order, when an agent cannot do it. */
+  /** Who gets the task next, in order, when an agent cannot do it. Default: nobody. */
   reassign?: readonly AgentReference[];
 }
 
@@ -46,6 +52,17 @@ export function isByAgent(check: Check): check is Extract<Check, { by: AgentRefe
 /** The agents that check the work. */
 export function checkersIn({ acceptance = [] }: DelegateOptions): AgentReference[] {
   return acceptance.filter(isByAgent).map(({ by }) => by);
+}
+
+const BY_CHECKER = Symbol.for("purser.byChecker");
+
+export function markCheckerFailure(error: object): object {
+  return Object.assign(error, { [BY_CHECKER]: true });
+}
+
+/** Whether the work was finished, and it was one of the roles that check it that failed or could not be given it. */
+export function isCheckerFailure(error: unknown): boolean {
+  return BY_CHECKER in Object(error);
 }
 
 export function attemptsOf({ attempts, acceptance = [] }: DelegateOptions): number {

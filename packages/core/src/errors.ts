@@ -52,8 +52,6 @@ export class PurserError extends Error {
   /** What an agent that leaves this error uncaught ends with; `failed` if absent. */
   readonly stopReason: FailureReason | undefined;
   readonly cycle: string[] | undefined;
-  /** Set if the work was finished, and it was the role with this acceptance check that failed. */
-  declare readonly check?: string;
 
   constructor(code: string, message: string, { stopReason, cycle, cause }: PurserErrorOptions = {}) {
     super(message, cause === undefined ? undefined : { cause });
@@ -63,14 +61,14 @@ export class PurserError extends Error {
   }
 }
 
-/** A child ended badly. `reason` is the error that stopped it. */
+/** A child ended badly. Its fields are those of a run's result: `error` is what stopped it. */
 export class AgentFailedError extends PurserError {
   override readonly name: string = "AgentFailedError";
   declare readonly stopReason: FailureReason;
   readonly agent: string;
   readonly stoppedAgent: string;
   readonly partial: unknown;
-  readonly reason: ErrorInfo;
+  readonly error: ErrorInfo;
   readonly interrupted: string | undefined;
 
   constructor(agent: string, { stopReason, error, stoppedAgent, partial, cycle, interrupted }: Failure) {
@@ -78,7 +76,7 @@ export class AgentFailedError extends PurserError {
     this.agent = agent;
     this.stoppedAgent = stoppedAgent ?? agent;
     this.partial = partial;
-    this.reason = error;
+    this.error = error;
     this.interrupted = interrupted;
   }
 }
@@ -123,7 +121,7 @@ for (const [name, type] of Object.entries({ PurserError, AgentFailedError, Budge
 
 /** Whether another go could repeat an effect that nobody knows the outcome of. */
 export function isUnknownOutcome(error: unknown): boolean {
-  if (error instanceof AgentFailedError) return error.reason.code === "unknown_outcome" || Boolean(error.interrupted);
+  if (error instanceof AgentFailedError) return error.error.code === "unknown_outcome" || Boolean(error.interrupted);
   return error instanceof PurserError && error.code === "unknown_outcome";
 }
 
@@ -138,8 +136,8 @@ export function messageOf(error: unknown): string {
 /** What an uncaught error makes of the agent that threw it. A child's failure passes up unchanged. */
 export function failureOf(error: unknown): Failure {
   if (error instanceof AgentFailedError) {
-    const { stopReason, reason, stoppedAgent, partial, cycle } = error;
-    return { stopReason, error: reason, stoppedAgent, partial, cycle };
+    const { stopReason, stoppedAgent, partial, cycle } = error;
+    return { stopReason, error: error.error, stoppedAgent, partial, cycle };
   }
   if (error instanceof BudgetExhaustedError) {
     const { code, message, dimension, need, left, cap } = error;

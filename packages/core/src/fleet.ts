@@ -11,17 +11,22 @@ import { durationSchema, nameSchema, parse, timerSchema, zodSchema } from "./val
 export interface FleetOptions<Agents extends readonly Agent[] = readonly Agent[]> {
   name: string;
   agents: Agents;
+  /** Default: none. */
   models?: Record<string, ModelEntry>;
-  /** Schemas for the blackboard's values, by key prefix. The longest prefix that matches applies. */
+  /** Schemas for the blackboard's values, by key prefix. The longest prefix that matches applies. Default: none. */
   board?: Record<string, z.ZodType>;
-  /** Tools that no role may call, by name. A `*` at the end stands for any rest. */
+  /** Tools that no role may call, by name. A `*` at the end stands for any rest. Default: none. */
   deniedTools?: readonly string[];
-  /** Sees each child's transcript before its result is released. */
+  /** Sees each child's transcript before its result is released. Default: none. */
   handback?: HandbackOptions;
   /** Names this code in journals and in the message of a run that cannot be replayed. Default: "unversioned". */
   version?: string;
+  /** Default: as stated on each. */
   limits?: Partial<Limits>;
-  /** Spend caps for the fleet and its tenants, and caps on tenants' runs. They apply to runs started from then on. */
+  /**
+   * Spend caps for the fleet and its tenants, and caps on tenants' runs. They apply to runs started from then on.
+   * Default: none.
+   */
   caps?: Caps;
   /**
    * How long a silent worker keeps its turns. Default: 15,000. A handler or tool that blocks the event loop for longer
@@ -102,10 +107,10 @@ function checkReferences(fleet: Fleet, agent: Agent): void {
       `${user} has a contract for "${stranger}". Add that role to its delegates.`,
     );
   }
-  if (agent.arbitrates) checkPanel(fleet, agent, user);
+  if (agent.arbiter) checkPanel(fleet, agent, user);
   const toolNames = agent.tools.map(({ name }) => name);
   const offered = [
-    ...(agent.arbitrates ? [PANEL_TOOL_NAME] : agent.delegates.map(roleOf)),
+    ...(agent.arbiter ? [PANEL_TOOL_NAME] : agent.delegates.map(roleOf)),
     ...agent.handoffs.map(handoffToolName),
     ...(agent.followUps ? [FOLLOW_UP_TOOL_NAME] : []),
   ];
@@ -136,8 +141,8 @@ export function checkersOf({ contracts = {} }: Agent): string[] {
 }
 
 function checkPanel(fleet: Fleet, agent: Agent, user: string): void {
-  const { arbitrates, run, delegates } = agent;
-  if (typeof arbitrates === "object" && arbitrates.judge !== undefined) findModel(fleet, arbitrates.judge, user);
+  const { arbiter, run, delegates } = agent;
+  if (typeof arbiter === "object" && arbiter.judge !== undefined) findModel(fleet, arbiter.judge, user);
   const panel = delegates
     .map((member) => findAgent(fleet, member, user))
     .filter(({ role }) => !checkersOf(agent).includes(role));
@@ -146,7 +151,7 @@ function checkPanel(fleet: Fleet, agent: Agent, user: string): void {
     (run && "code drives it. Call ctx.arbitrate in its `run`") ||
     (panel.length === 0 && "it has no delegates. Give it some") ||
     (mute && `"${mute.role}" answers in plain text. Give that agent \`output: claimSchema\``);
-  if (problem) throw new PurserError("invalid_definition", `${user} has \`arbitrates\`, but ${problem}.`);
+  if (problem) throw new PurserError("invalid_definition", `${user} has \`arbiter\`, but ${problem}.`);
 }
 
 function firstRepeat(names: string[]): string | undefined {

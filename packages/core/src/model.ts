@@ -20,7 +20,7 @@ export interface Price {
   cacheWrite?: number;
 }
 
-/** Shared by all of the fleet's workers. A call over it waits, holding no worker. */
+/** Shared by all of the fleet's workers. A call over it waits, holding no worker. What is left out is unlimited. */
 export interface RateLimit {
   requestsPerSecond?: number;
   requestsPerMinute?: number;
@@ -32,23 +32,25 @@ export interface RateLimit {
 
 export interface ModelEntry {
   model: LanguageModel;
-  /** Needed wherever a `usd` budget applies. */
+  /** Needed wherever a `usd` budget applies. Default: none. */
   price?: Price;
   /** Sizes the hold. Default: an upper bound from the request's bytes. A count that is too low allows an overrun. */
   countInputTokens?: (request: ModelRequest) => number | PromiseLike<number>;
   /** Default: 4,096. Every call holds this much, so a large value needs a large budget. */
   maxOutputTokens?: number;
-  /** The size of its context window. A conversation is compacted as it nears this; without it, once it is refused. */
+  /** The size of its context window. A conversation is compacted as it nears this. Default: once it is refused. */
   contextTokens?: number;
   /** Set cache breakpoints for providers that need them. Default: true, unless a `price` leaves out `cacheWrite`. */
   cache?: boolean;
+  /** Default: none. */
   providerOptions?: Record<string, Record<string, unknown>>;
   /** Default: 3 attempts, for failures that may pass. */
   retry?: RetryOptions;
-  /** Each role that uses the model has a breaker of its own. `false` for none. */
+  /** Each role that uses the model has a breaker of its own. `false` for none. Default: on. */
   breaker?: BreakerOptions | false;
-  /** Another of the fleet's models, used while this one's breaker is open. */
+  /** Another of the fleet's models, used while this one's breaker is open. Default: none. */
   fallback?: string;
+  /** Default: none. */
   rateLimit?: RateLimit;
 }
 

@@ -48,11 +48,11 @@ export interface Recording {
 }
 
 export interface ReplayOptions {
-  /** Roles whose models, `read` tools and steps are really called. */
+  /** Roles whose models, `read` tools and steps are really called. Default: none. */
   live?: readonly string[];
-  /** The `seq` of an envelope. All that was asked once it had been written is live. */
+  /** The `seq` of an envelope. All that was asked once it had been written is live. Default: none. */
   from?: number;
-  /** Tools with effects that are really called where the replay is live. */
+  /** Tools with effects that are really called where the replay is live. Default: none. */
   allow?: readonly string[];
 }
 

@@ -31,9 +31,11 @@ type ApprovalRule<Args> = { asks(args: Args, run: { context: RunContext }): Asks
 
 export interface ToolOptions<Input extends z.ZodType, Result> {
   name: string;
+  /** Default: none. */
   description?: string;
+  /** Default: unchecked. */
   input?: Input;
-  /** Checks each result. */
+  /** Checks each result. Default: unchecked. */
   output?: z.ZodType<Result>;
   /** Default: `unsafe`. */
   effect?: Effect;
@@ -43,11 +45,14 @@ export interface ToolOptions<Input extends z.ZodType, Result> {
   timeoutMs?: number;
   /** Default: one attempt. Only for `read` and `idempotent` tools. */
   retry?: RetryOptions;
-  /** Each role that uses the tool has a breaker of its own. `false` for none. */
+  /** Each role that uses the tool has a breaker of its own. `false` for none. Default: on. */
   breaker?: BreakerOptions | false;
-  /** Whether a person must approve a call first. A function must give the same answer for the same arguments. */
+  /**
+   * Whether a person must approve a call first. A function must give the same answer for the same arguments.
+   * Default: false.
+   */
   approval?: boolean | ApprovalRule<z.output<Input>>;
-  /** It is meant to be called until its result changes, so repeating it is not spinning. */
+  /** It is meant to be called until its result changes, so repeating it is not spinning. Default: false. */
   polling?: boolean;
   run(args: z.output<Input>, info: ToolCallInfo): Result | PromiseLike<Result>;
 }

@@ -1,4 +1,4 @@
-import { arbitrate, keyOf } from "@purser/arbiter";
+import { arbitrateWith, keyOf, type Runtime } from "@purser/arbiter";
 import {
   type ArbiterOptions,
   type ArbitrateOptions,
@@ -36,7 +36,7 @@ type Stamped = [Claim, string[]];
 function stamp({ provenance, instance, fleet, agent }: Scope, given: Partial<Claim>): Stamped {
   if (typeof given !== "object" || given === null) {
     throw new PurserError(
-      "invalid_claim",
+      "invalid_claims",
       "A claim must be an object with a `conclusion`. Give its agent `output: claimSchema`.",
     );
   }
@@ -99,7 +99,7 @@ function judgeWith(
   };
 }
 
-function personFor({ execution }: Scope, claims: Claim[], question: string | undefined): ArbiterOptions["person"] {
+function personFor({ execution }: Scope, claims: Claim[], question: string | undefined): Runtime["person"] {
   return async ({ leader, conflict, reason }) => {
     const shown = (value: unknown): string =>
       (typeof value === "string" ? value : JSON.stringify(value)).slice(0, MAX_SHOWN).toWellFormed();
@@ -147,16 +147,15 @@ export async function arbitrateInRun(
   parse(ownOptions, options, "invalid_option", "An option of ctx.arbitrate");
   const { question, judge, askPerson = true, ...rest } = options;
   if (judge !== undefined) findModel(scope.fleet, judge, "The arbiter's judge");
-  const listed = parse(z.array(z.any()), given, "invalid_claim", "The list of claims");
+  const listed = parse(z.array(z.any()), given, "invalid_claims", "The list of claims");
   const stamped = listed.map((claim) => stamp(scope, claim));
   const claims = withModels(stamped, options.normalize);
-  const verdict = await arbitrate(claims, {
+  const person = askPerson ? personFor(scope, claims, question) : undefined;
+  const verdict = await arbitrateWith({ judgeModel: modelIdOf(scope.fleet, judge), person }, claims, {
     ...rest,
     ...asSteps(scope, options),
     standing: await readStanding(scope),
     judge: judge === undefined ? undefined : judgeWith(ctx, scope, judge, question),
-    judgeModel: modelIdOf(scope.fleet, judge),
-    person: askPerson ? personFor(scope, claims, question) : undefined,
   });
   if (verdict.warnings.length > 0) ctx.log.warn("a verdict has warnings; they are in its decision envelope");
   const lesson = lessonOf(scope, claims, verdict, options);

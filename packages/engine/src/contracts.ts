@@ -7,6 +7,7 @@ import {
   type DelegateOptions,
   isByAgent,
   isUnknownOutcome,
+  markCheckerFailure,
   messageOf,
   PurserError,
   roleOf,
@@ -76,7 +77,7 @@ async function runCheck(
   // A checker that fails has said nothing of the work, so its failure passes up and no work is redone.
   if (isByAgent(check)) {
     const answer = await askChecker(roleOf(check.by), { check: check.name, input, output }).catch((error) => {
-      throw Object.assign(error, { check: check.name });
+      throw markCheckerFailure(error);
     });
     return readCheck(check.name, answer);
   }
@@ -121,11 +122,11 @@ async function inspect(
 const MENDABLE = ["not_accepted", "invalid_output", "not_json", "payload_too_large", "payload_too_deep"];
 
 function remedyFor(failure: AgentFailedError): "retry" | "reassign" | "escalate" {
-  const { stopReason, reason } = failure;
+  const { stopReason, error } = failure;
   // Someone meant it to stop, or it may have left an effect that another go would repeat.
   if (["cancelled", "killed", "rejected"].includes(stopReason)) return "escalate";
-  if (isUnknownOutcome(failure) || reason.code === "compensation_failed") return "escalate";
-  return stopReason === "deadline" || MENDABLE.includes(reason.code) ? "retry" : "reassign";
+  if (isUnknownOutcome(failure) || error.code === "compensation_failed") return "escalate";
+  return stopReason === "deadline" || MENDABLE.includes(error.code) ? "retry" : "reassign";
 }
 
 /** Resolves with work that has passed its checks. Refused or late work is retried, then reassigned; then it throws. */
@@ -134,7 +135,7 @@ export async function fulfil(scope: Scope, contract: Contract): Promise<Accepted
   let failure: AgentFailedError | undefined;
   for (const agent of contract.agents) {
     for (let attempt = 1; attempt <= attempts; attempt++) {
-      const work = await (failure ? contract.again(agent, failure.reason.message) : contract.first);
+      const work = await (failure ? contract.again(agent, failure.error.message) : contract.first);
       const { sender, payload } = work;
       if (payload.ok) {
         const failed = await inspect(scope, contract, work, agent.role, payload.output);

@@ -1,4 +1,4 @@
-export { arbitrate, type CalibrateOptions, calibrate } from "@purser/arbiter";
+export { arbitrate, calibrate } from "@purser/arbiter";
 export type {
   ArbiterOptions,
   Claim,

@@ -1,4 +1,4 @@
-export { type Client, type ConnectOptions, connect, type Run, type StartOptions } from "@purser/client";
+export { type Client, connect, type Run, type StartOptions } from "@purser/client";
 export type {
   Agent,
   AgentSummary,
@@ -28,12 +28,5 @@ export type {
   Usage,
   Verdict,
 } from "@purser/core";
-export {
-  AgentFailedError,
-  BudgetExhaustedError,
-  claimSchema,
-  defineAgent,
-  defineFleet,
-  defineTool,
-  PurserError,
-} from "@purser/core";
+export { claimSchema, defineAgent, defineFleet, defineTool, PurserError } from "@purser/core";
+export { AgentFailedError, BudgetExhaustedError } from "./errors.js";

@@ -1,1 +1,1 @@
-export * from "@purser/testing";
+export { type ScriptedModel, type ScriptedReply, scriptedModel, type TestFleet, testFleet } from "@purser/testing";

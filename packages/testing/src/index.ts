@@ -1,2 +1,2 @@
 export { type ScriptedModel, type ScriptedReply, scriptedModel } from "./scripted-model.js";
-export { type TestFleet, type TestFleetOptions, testFleet } from "./test-fleet.js";
+export { startTestFleet, type TestFleet, testFleet } from "./test-fleet.js";

@@ -5,19 +5,27 @@ import {
   type LanguageModel,
   type ModelEntry,
   PurserError,
+  parse,
   roleOf,
   type Tool,
   type ToolCallInfo,
 } from "@purser/core";
+import { z } from "zod";
 
 export interface Overrides {
-  /** By name. A bare model keeps the entry's price and other settings. */
+  /** By name. A bare model keeps the entry's price and other settings. Default: the real ones. */
   models?: Record<string, LanguageModel | ModelEntry>;
-  /** By name. Only what the tool runs is replaced: its schemas, effect and policies still apply. */
+  /** By name. Only what the tool runs is replaced: its schemas, effect and policies still apply. Default: the real ones. */
   tools?: Record<string, Tool | ((args: never, info: ToolCallInfo) => unknown)>;
 }
 
-export function withOverrides(fleet: Fleet, { models = {}, tools = {} }: Overrides): Fleet {
+const byName = z.record(z.string(), z.unknown()).optional();
+const overridesSchema = z.strictObject({ models: byName, tools: byName });
+
+export function withOverrides(fleet: Fleet, overrides: Overrides): Fleet {
+  // A misspelt option would have a test call the real model or tool.
+  parse(overridesSchema, overrides, "invalid_option", "An option of testFleet");
+  const { models = {}, tools = {} } = overrides;
   const toolNames = new Set(fleet.agents.flatMap((agent) => agent.tools.map(({ name }) => name)));
   const unknown = Object.keys(tools).find((name) => !toolNames.has(name));
   if (unknown !== undefined) {

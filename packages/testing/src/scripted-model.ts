@@ -9,7 +9,9 @@ import {
 } from "@purser/core";
 
 export interface ScriptedReply {
+  /** Default: empty. */
   text?: string;
+  /** Default: none, and `{}` for `args`. */
   toolCalls?: { name: string; args?: unknown }[];
   /** Default: a token for every four characters in and out. */
   usage?: Pick<Usage, "input" | "output"> & Partial<Usage>;

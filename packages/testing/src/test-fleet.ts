@@ -17,11 +17,6 @@ import { advanceClock } from "@purser/store/upkeep";
 import { type Overrides, withOverrides } from "./overrides.js";
 import { warnOfParked } from "./parked.js";
 
-export interface TestFleetOptions extends Overrides {
-  /** Keep suspended handlers, as workers do. Default: false, so that every suspension tests a replay. */
-  cache?: boolean;
-}
-
 export interface TestFleet<Of extends Fleet = Fleet> {
   client: Client<Of>;
   clock: {
@@ -34,12 +29,16 @@ export interface TestFleet<Of extends Fleet = Fleet> {
   close(): Promise<void>;
 }
 
-/** Runs the real engine in this process, on a Redis of its own. */
-export async function testFleet<Of extends Fleet>(given: Of, options: TestFleetOptions = {}): Promise<TestFleet<Of>> {
-  const fleet = withOverrides(given, options);
+/** Runs the real engine in this process, on a Redis of its own. Every suspension tests a replay. */
+export async function testFleet<Of extends Fleet>(fleet: Of, overrides: Overrides = {}): Promise<TestFleet<Of>> {
+  return startTestFleet(withOverrides(fleet, overrides));
+}
+
+/** With `cache`, its worker keeps suspended handlers as real ones do, which only the engine's own tests need. */
+export async function startTestFleet<Of extends Fleet>(fleet: Fleet, { cache = false } = {}): Promise<TestFleet<Of>> {
   const log = createLogger("silent");
   const redis = await startThrowawayRedis();
-  const worker = await startWorker({ fleet, redisUrl: redis.url, log, cache: options.cache ?? false });
+  const worker = await startWorker({ fleet, redisUrl: redis.url, log, cache });
   const connection = { fleet: fleet.name, redisUrl: redis.url };
   const services = await Promise.all([startSupervisor, startWatchdog].map((start) => start({ ...connection, log })));
   const store = await Store.open(connection);

@@ -1,11 +1,11 @@
-import { type Agent, messageOf, PurserError, type Team } from "@purser/core";
+import { type Agent, isCheckerFailure, messageOf, PurserError, type Team } from "@purser/core";
 import { z } from "zod";
 import { profileOf } from "./briefs.js";
 import { type Crew, ownEntry } from "./crew.js";
 import { type AnyDecider, decide, deciderSchema } from "./decide.js";
 import { countSchema, defineTeam, membersSchema, requireRoles, settingsOf } from "./define.js";
 import { most, sum, times } from "./estimate.js";
-import { invalidTeam, isCheckerFailure, isOutOfMoney } from "./failures.js";
+import { invalidTeam, isOutOfMoney } from "./failures.js";
 import type * as T from "./types.js";
 
 /** The accuracy of a role with no record. */
@@ -66,7 +66,7 @@ export function contractNet<
         }),
       );
       const ranked = offers.filter(({ bid }) => bid > 0).sort((one, other) => other.score - one.score);
-      const results: T.Result[] = [];
+      const results: T.TaskResult[] = [];
       const scores = Object.fromEntries(offers.map(({ member, score }) => [member.role, score]));
       await crew.progress(0, () => ({ scores, results }));
 

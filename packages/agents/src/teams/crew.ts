@@ -12,7 +12,7 @@ import {
 import { inputFor, textOf } from "./briefs.js";
 import { isClaim, type Stated, winningClaim } from "./claims.js";
 import { failed, finalAmong, isTaskFailure } from "./failures.js";
-import type { Brief, Note, Result, Settled } from "./types.js";
+import type { Brief, Note, Settled, TaskResult } from "./types.js";
 
 /** A growing partial result is written again once it is this much longer, so all its writes cost 5 times the last. */
 const GROWTH = 1.25;
@@ -88,7 +88,7 @@ export class Crew {
   }
 
   /** As `ask`, but a failure of this task alone is a result. */
-  async attempt(member: Agent, task: unknown, assignment: Assignment = {}): Promise<Result> {
+  async attempt(member: Agent, task: unknown, assignment: Assignment = {}): Promise<TaskResult> {
     try {
       return { from: member.role, output: await this.ask(member, task, assignment) };
     } catch (error) {
@@ -96,19 +96,19 @@ export class Crew {
     }
   }
 
-  tolerate(member: Agent, error: unknown, share?: Budget): Result<never> {
+  tolerate(member: Agent, error: unknown, share?: Budget): TaskResult<never> {
     this.note(error);
     if (!isTaskFailure(error, this.contractOf(member, share).budget)) throw error;
     return this.fail(member.role, error);
   }
 
-  fail(from: string, error: unknown): Result<never> {
+  fail(from: string, error: unknown): TaskResult<never> {
     this.firstFailure ??= error;
     return failed(from, error);
   }
 
   /** A team none of whose tasks succeeded has failed, for the reason that the first did. */
-  requireSuccess(results: Result[]): void {
+  requireSuccess(results: TaskResult[]): void {
     if (results.length > 0 && results.every(({ error }) => error)) throw this.firstFailure;
   }
 
@@ -123,11 +123,11 @@ export class Crew {
   }
 
   /** Puts one claim, or the reason why there is none, in the place of several on the same task. */
-  async settle<Item extends Result>(
+  async settle<Item extends TaskResult>(
     items: Item[],
     task: unknown,
     options?: ArbitrateOptions<string>,
-  ): Promise<(Item | Result)[]> {
+  ): Promise<(Item | TaskResult)[]> {
     const claims = items.map(({ output }) => output).filter(isClaim);
     // A rival that fails must not carry a claim past the rules, or past the person who confirms what is irreversible.
     const rivals = claims.length + items.filter(({ error }) => error).length;

@@ -26,7 +26,7 @@ type Outcome<Members extends T.Roster> = T.Settled<ConclusionOf<T.OutputOf<Membe
 
 /** Puts each speaker's new claim in `claims`. One that fails is left with its last; one that was stopped also leaves. */
 async function hearAll(crew: Crew, speakers: Set<Agent>, notes: T.Note[], claims: Map<Agent, Stated>): Promise<void> {
-  const results: T.Result[] = [];
+  const results: T.TaskResult[] = [];
   await inPool([...speakers], speakers.size, async (member) => {
     try {
       // Spawned for its id, by which the runtime stamps an answer that is only text.

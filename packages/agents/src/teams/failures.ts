@@ -1,5 +1,5 @@
 import { type AgentFailedError, type Budget, isUnknownOutcome, PurserError } from "@purser/core";
-import type { Result } from "./types.js";
+import type { TaskResult } from "./types.js";
 
 type Thrown = Partial<AgentFailedError>;
 
@@ -17,12 +17,12 @@ export function overLimit(role: string, problem: string, option: string): Purser
 
 /** Whether the team's money has run out, as opposed to only the part that was `carved` for one task. */
 export function isOutOfMoney(error: unknown, carved: Budget = {}): boolean {
-  const { code, stopReason, reason } = fieldsOf(error);
-  if (code === "budget_exhausted" || reason?.cap) return true;
-  return stopReason === "budget_exhausted" && !(reason?.dimension && carved[reason.dimension] !== undefined);
+  const { code, stopReason, error: cause } = fieldsOf(error);
+  if (code === "budget_exhausted" || cause?.cap) return true;
+  return stopReason === "budget_exhausted" && !(cause?.dimension && carved[cause.dimension] !== undefined);
 }
 
-const codeOf = (error: unknown): string | undefined => fieldsOf(error).reason?.code ?? fieldsOf(error).code;
+const codeOf = (error: unknown): string | undefined => fieldsOf(error).error?.code ?? fieldsOf(error).code;
 
 const wasStopped = (error: unknown): boolean =>
   ["rejected", "cancelled", "killed"].includes(fieldsOf(error).stopReason ?? "");
@@ -40,10 +40,7 @@ export function isTaskFailure(error: unknown, carved?: Budget): boolean {
   return ["agent_failed", "invalid_input"].includes(fieldsOf(error).code ?? "") && !isOutOfMoney(error, carved);
 }
 
-/** Whether the work was finished, and it was one of the roles that check it that failed or could not be given it. */
-export const isCheckerFailure = (error: unknown): boolean => fieldsOf(error).check !== undefined;
-
-export function failed(from: string, error: unknown): Result<never> {
-  const { stopReason = "failed", reason, code = "handler_failed", message = "" } = fieldsOf(error);
-  return { from, error: { stopReason, code: reason?.code ?? code, message: reason?.message ?? message } };
+export function failed(from: string, error: unknown): TaskResult<never> {
+  const { stopReason = "failed", error: cause, code = "handler_failed", message = "" } = fieldsOf(error);
+  return { from, error: { stopReason, code: cause?.code ?? code, message: cause?.message ?? message } };
 }

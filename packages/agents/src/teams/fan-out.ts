@@ -1,7 +1,7 @@
 import type { Agent, Budget } from "@purser/core";
 import type { Crew } from "./crew.js";
 import { inPool } from "./schedule.js";
-import type { Result } from "./types.js";
+import type { TaskResult } from "./types.js";
 
 export interface Order {
   task: unknown;
@@ -11,7 +11,7 @@ export interface Order {
   taker(position: number): Agent | Promise<Agent>;
   ended?(taker: Agent): void;
   /** Its results, as they come. Once all are in, its claims give way to the one that won. */
-  results: Result[];
+  results: TaskResult[];
 }
 
 interface FanOut {

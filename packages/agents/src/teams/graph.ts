@@ -23,11 +23,11 @@ export interface GraphOptions<Role extends string, Members extends T.Roster, Sch
     T.Arbitrating {
   /** The steps. Each is given the input, with the outputs of those that it comes after as notes. */
   members: Members;
-  /** By role: the steps that must finish first. */
+  /** By role: the steps that must finish first. Default: none. */
   after?: NoInfer<Partial<Record<T.RoleOf<Members>, readonly T.RoleOf<Members>[]>>>;
-  /** Steps that cannot be undone. They run one at a time, once all others have finished. */
+  /** Steps that cannot be undone. They run one at a time, once all others have finished. Default: none. */
   irreversible?: NoInfer<readonly T.RoleOf<Members>[]>;
-  /** By role: the agent that undoes a finished step if another fails. Its task is that step's output. */
+  /** By role: the agent that undoes a finished step if another fails. Its task is that step's output. Default: none. */
   compensate?: NoInfer<Partial<Record<T.RoleOf<Members>, Agent>>>;
 }
 

@@ -19,7 +19,10 @@ export interface GroupChatOptions<
   members: Members;
   /** Gives the role that speaks next, or null to end the chat. Default: each in turn. The first member opens. */
   speaker?: T.Decider<{ input: z.output<Schema>; members: T.Profile[]; round: number; notes: T.Note[] }, string | null>;
-  /** Has the last word if claims are tied, or if a chat without any reaches `maxRounds`. It may be a member. */
+  /**
+   * Has the last word if claims are tied, or if a chat without any reaches `maxRounds`. It may be a member.
+   * Default: none.
+   */
   tieBreaker?: TieBreaker;
   /** Times that anyone speaks. Default: twice for each member. */
   maxRounds?: number;

@@ -11,12 +11,12 @@ import { makePlan, ordersFor, type Task } from "./planning.js";
 import { budgetFrom } from "./shares.js";
 import type * as T from "./types.js";
 
-type Results<Members extends T.Roster> = T.Result<T.Answer<T.OutputOf<Members[number]>>>[];
+type Results<Members extends T.Roster> = T.TaskResult<T.Answer<T.OutputOf<Members[number]>>>[];
 
 export interface HierarchyOptions<Role extends string, Members extends T.Roster, Schema extends z.ZodType, Reducer>
   extends T.TeamOptions<Role, Members, Schema>,
     T.Arbitrating,
-    T.Reducing<unknown, T.Result[], Reducer> {
+    T.Reducing<unknown, T.TaskResult[], Reducer> {
   /** The leaves. */
   members: Members;
   /** Asked by each manager, with its own task as `input`. `depth` is 1 where the tasks go to members. */
@@ -87,9 +87,9 @@ function manager<Input, Output, Role extends string>(tree: Tree, depth: number):
         // Tool calls stay shared: a few of them would divide into none.
         const share = { ...(await shareOf(crew, reserve, Math.max(seats, 1))), toolCalls: undefined };
         // With nothing to reduce them, the leaves' results come up as one list.
-        const unpack = (result: T.Result): T.Result[] =>
-          below && !reduce && !result.error ? (result.output as T.Result[]) : [result];
-        const results = (): T.Result[] => orders.flatMap((order) => withoutRivals(order.results).flatMap(unpack));
+        const unpack = (result: T.TaskResult): T.TaskResult[] =>
+          below && !reduce && !result.error ? (result.output as T.TaskResult[]) : [result];
+        const results = (): T.TaskResult[] => orders.flatMap((order) => withoutRivals(order.results).flatMap(unpack));
 
         let finished = 0;
         await fanOut(crew, orders, {

@@ -8,7 +8,7 @@ import { overLimit } from "./failures.js";
 import { fanOut, type Order } from "./fan-out.js";
 import type * as T from "./types.js";
 
-type Results<Members extends T.Roster> = (T.Result<T.Answer<T.OutputOf<Members[number]>>> & { index: number })[];
+type Results<Members extends T.Roster> = (T.TaskResult<T.Answer<T.OutputOf<Members[number]>>> & { index: number })[];
 type ItemOf<Input> = Input extends readonly (infer Item)[] ? Item : Input;
 
 export interface ParallelOptions<Role extends string, Members extends T.Roster, Schema extends z.ZodType, Reducer>
@@ -50,7 +50,7 @@ export function parallel<
       }
       const taker: Order["taker"] = (position) => members[position] as T.Roster[number];
       const orders = items.map((task): Order => ({ task, count: members.length, taker, results: [] }));
-      const results = (): T.Result[] =>
+      const results = (): T.TaskResult[] =>
         orders.flatMap((order, index) => withoutRivals(order.results).map((result) => ({ index, ...result })));
 
       let finished = 0;

@@ -39,7 +39,7 @@ export interface PeersOptions<Role extends string, Members extends T.Roster, Sch
 
 /** The task list and mailboxes of one instance. Only its loop gives tasks out, so none is claimed twice. */
 class Workplace {
-  readonly results = new Map<string, T.Result>();
+  readonly results = new Map<string, T.TaskResult>();
   private readonly listed: PeerTask[] = [];
   private readonly unclaimed = new Set<PeerTask>();
   private readonly busy = new Set<Agent>();
@@ -106,7 +106,7 @@ class Workplace {
   }
 
   /** Does all that a reply asks, or none of it. */
-  private follow({ role: from }: Agent, { result, send = [], add = [] }: Reply): T.Result {
+  private follow({ role: from }: Agent, { result, send = [], add = [] }: Reply): T.TaskResult {
     const roles = this.members.map(roleOf);
     const astray = send.find(({ to }) => !roles.includes(to));
     const problem = astray ? `there is no member "${astray.to}"` : problemWith(add, this.listed, roles);
@@ -139,7 +139,7 @@ type Done<Output> = Output extends Reply ? string : Output;
 /** Equals work through a shared task list, one task each at a time. It answers with each task's result, by id. */
 export function peers<Role extends string, const Members extends T.Roster, Schema extends z.ZodType = z.ZodUnknown>(
   options: PeersOptions<Role, Members, Schema>,
-): Team<z.input<Schema>, Record<string, T.Result<Done<T.OutputOf<Members[number]>>>>, Role> {
+): Team<z.input<Schema>, Record<string, T.TaskResult<Done<T.OutputOf<Members[number]>>>>, Role> {
   const settings = settingsOf(options, {
     members: membersSchema,
     plan: deciderSchema.optional(),

@@ -10,7 +10,7 @@ import { fanOut, type Order } from "./fan-out.js";
 import { type Dispatcher, makePlan, ordersFor, type Task } from "./planning.js";
 import type * as T from "./types.js";
 
-type Results<Members extends T.Roster> = (T.Result<T.Answer<T.OutputOf<Members[number]>>> & { task: unknown })[];
+type Results<Members extends T.Roster> = (T.TaskResult<T.Answer<T.OutputOf<Members[number]>>> & { task: unknown })[];
 
 export interface SupervisorOptions<Role extends string, Members extends T.Roster, Schema extends z.ZodType, Reducer>
   extends T.TeamOptions<Role, Members, Schema>,
@@ -24,7 +24,7 @@ export interface SupervisorOptions<Role extends string, Members extends T.Roster
   >;
   /** Picks the member for a task that names none. Default: the least busy. */
   dispatch?: Dispatcher;
-  /** Checks on every member's work, before those in its own contract. */
+  /** Checks on every member's work, before those in its own contract. Default: none. */
   acceptance?: readonly Check<T.OutputOf<Members[number]>>[];
   /** Tasks at once. Default: 16. */
   concurrency?: number;
@@ -76,7 +76,7 @@ export function supervisor<
       },
       async run(crew) {
         const given: Order[] = [];
-        const results = (): T.Result[] =>
+        const results = (): T.TaskResult[] =>
           given.flatMap(({ task, results }) => withoutRivals(results).map((result) => ({ task, ...result })));
         const limit = { count: maxTasks, option: "maxTasks" };
 

@@ -23,7 +23,7 @@ export interface Note<Output = unknown> {
 }
 
 /** What came of one task. */
-export type Result<Output = unknown> =
+export type TaskResult<Output = unknown> =
   | (Note<Output> & { error?: undefined })
   | { from: string; output?: undefined; error: { stopReason: StopReason; code: string; message: string } };
 
@@ -56,6 +56,7 @@ export type Decider<Question, Decision> =
 /** What a decider is told of a member. */
 export interface Profile {
   role: string;
+  /** Default: none. */
   description?: string;
   /** The names of its tools and its model. */
   capabilities: string[];
@@ -70,16 +71,22 @@ export interface TeamOptions<Role extends string, Members extends Roster, Schema
   description?: string;
   /** The team's input. Default: unchecked. */
   input?: Schema;
-  /** By role: makes a member's input from its brief. It must be pure, since it runs again in replay. */
+  /**
+   * By role: makes a member's input from its brief. It must be pure, since it runs again in replay.
+   * Default: its task, with any notes as text.
+   */
   inputs?: NoInfer<Inputs<Members, z.output<Schema>, Task>>;
-  /** By role: the budget, deadline and checks of each task that the member is given. */
+  /** By role: the budget, deadline and checks of each task that the member is given. Default: none. */
   contracts?: NoInfer<{ [Member in Members[number] as Member["role"]]?: DelegateOptions<OutputOf<Member>> }>;
-  /** The fraction of its budget that its members must leave unspent. */
+  /**
+   * The fraction of its budget that its members must leave unspent.
+   * Default: 0; 0.25 for `supervisor`, `hierarchy` and a `graph` that compensates.
+   */
   reserve?: number;
 }
 
 export interface Arbitrating {
-  /** How claims are settled, as in `ctx.arbitrate`. */
+  /** How claims are settled, as in `ctx.arbitrate`. Default: that call's defaults. */
   arbiter?: ArbitrateOptions<string>;
 }
 

@@ -4,7 +4,7 @@ import { checkFleet, type FleetReport } from "./check.js";
 import type { Source } from "./leaks.js";
 
 type Settings = Partial<
-  Pick<Agent, "tools" | "delegates" | "handoffs" | "recipients" | "board" | "arbitrates" | "contracts">
+  Pick<Agent, "tools" | "delegates" | "handoffs" | "recipients" | "board" | "arbiter" | "contracts">
 >;
 
 const tool = (name: string, access?: Access[], approval?: Tool["approval"]): Tool =>
@@ -173,7 +173,7 @@ test("a panel counts as one tool, and a contract's checker as none", () => {
     check([driven("a", { tools: several(16, "t"), delegates: ["b", "c"], ...settings }), coded("b"), coded("c")])
       .warnings;
   expect(count({})).toMatchObject([{ count: 18 }]);
-  expect(count({ arbitrates: true })).toMatchObject([{ count: 17 }]);
+  expect(count({ arbiter: true })).toMatchObject([{ count: 17 }]);
   expect(count({ contracts: { b: { acceptance: [{ name: "sound", by: "c" }] } } })).toMatchObject([{ count: 17 }]);
 });
 

@@ -64,10 +64,10 @@ function unreachableRole(role: string, entries: string[]): Finding {
 
 /** Code chooses what it offers to a model, and can offer only tools. */
 function countOffered(agent: Agent): number {
-  const { run, tools, delegates, handoffs, arbitrates } = agent;
+  const { run, tools, delegates, handoffs, arbiter } = agent;
   if (run) return tools.length;
   const workers = delegates.filter((delegate) => !checkersOf(agent).includes(roleOf(delegate)));
-  return tools.length + (arbitrates ? 1 : workers.length) + handoffs.length;
+  return tools.length + (arbiter ? 1 : workers.length) + handoffs.length;
 }
 
 function manyTools(agent: Agent): Warning[] {

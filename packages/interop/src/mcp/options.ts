@@ -10,9 +10,11 @@ type Variables = Record<string, string | undefined>;
 export interface StdioServer {
   /** A program that speaks MCP on its standard input and output. No shell is used. */
   command: string;
+  /** Default: none. */
   args?: readonly string[];
-  /** All that it gets of the environment, besides HOME, LOGNAME, PATH, SHELL, TERM and USER. */
+  /** All that it gets of the environment, besides HOME, LOGNAME, PATH, SHELL, TERM and USER. Default: none. */
   env?: Variables;
+  /** Default: this process's. */
   cwd?: string;
   url?: never;
 }
@@ -20,6 +22,7 @@ export interface StdioServer {
 export interface HttpServer {
   /** A Streamable HTTP endpoint. */
   url: string | URL;
+  /** Default: none. */
   headers?: Variables;
   command?: never;
 }
@@ -29,7 +32,7 @@ type SharedSettings = Pick<Options, "approval" | "timeoutMs" | "breaker">;
 export type ToolSettings = SharedSettings & Pick<Options, "description" | "effect" | "access" | "retry" | "polling">;
 
 interface Selection<Name extends string> extends SharedSettings {
-  /** Put before each name that a model sees, as in `files_`. */
+  /** Put before each name that a model sees, as in `files_`. Default: none. */
   prefix?: string;
   /** The tools to take, by the server's names, each with settings of its own. Default: all that the server lists. */
   tools?: Record<Name, ToolSettings>;

@@ -34,7 +34,7 @@ export function remoteAgent<
   Output extends z.ZodType = z.ZodUnknown,
 >(options: RemoteOptions<Role, Input, Output>): Agent<z.input<Input>, z.output<Output>, Role> {
   const checked = parse(optionsSchema, options, "invalid_definition", `Remote agent "${options?.role}"`);
-  const { url, headers, deduplicates, timeoutMs } = checked;
+  const { url, headers, effect, timeoutMs } = checked;
   const { role, description, input, output, approval, breaker } = options as RemoteOptions<Role, z.ZodType, z.ZodType>;
   const connection = new Connection(role, url, headers);
   const { label } = connection;
@@ -45,10 +45,11 @@ export function remoteAgent<
     name: `${stem}_send`,
     output: progressSchema,
     access: ["untrusted-content", "external-effect"],
-    ...(deduplicates && { effect: "idempotent", retry: { attempts: 3 } }),
+    effect,
+    retry: { attempts: effect === "unsafe" ? 1 : 3 },
     approval,
     breaker,
-    run: (value, { idempotencyKey, signal }) => connection.send(idempotencyKey, value, !deduplicates, signal),
+    run: (value, { idempotencyKey, signal }) => connection.send(idempotencyKey, value, effect === "unsafe", signal),
   });
   const check = defineTool({
     name: `${stem}_check`,

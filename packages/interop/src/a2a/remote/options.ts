@@ -9,12 +9,17 @@ export interface RemoteOptions<Role extends string, Input extends z.ZodType, Out
   url: string | URL;
   /** What a model is told about it. The card's own text is a stranger's, and is never shown to one. */
   description: string;
+  /** Default: unchecked. */
   input?: Input;
+  /** Default: unchecked. */
   output?: Output;
-  /** Sent with every request. A value may be typed as `process.env` gives it, but one that is unset is refused. */
+  /**
+   * Sent with every request. A value may be typed as `process.env` gives it, but one that is unset is refused.
+   * Default: none.
+   */
   headers?: Record<string, string | undefined>;
-  /** The remote starts only one task for a `messageId`, so a send may be repeated. If it does not, work is done twice. Default: false. */
-  deduplicates?: boolean;
+  /** `idempotent` if the remote starts only one task for a `messageId`, so that a send may be repeated. Default: `unsafe`. */
+  effect?: "idempotent" | "unsafe";
   /** How long to wait for the remote task before cancelling it. Default: until this agent's deadline, which cancels nothing. */
   timeoutMs?: number;
 }
@@ -27,7 +32,7 @@ export const optionsSchema = z.strictObject({
   url: urlSchema.refine((url) => !new URL(url).search, { error: "expected no query; pass credentials in `headers`" }),
   description: z.string(),
   headers: headersSchema.default({}),
-  deduplicates: z.boolean().default(false),
+  effect: z.enum(["idempotent", "unsafe"]).default("unsafe"),
   timeoutMs: durationSchema.optional(),
   input: setting,
   output: setting,
