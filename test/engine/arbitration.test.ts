@@ -168,6 +168,10 @@ test("a model whose delegates return claims gets the verdict, and never the losi
   expect(JSON.stringify(boss.calls)).not.toContain("thirty");
 });
 
+test("a misspelt option of an agent's arbiter is refused when it is defined", () => {
+  expect(() => defineAgent({ role: "lead", model: "small", arbiter: { soruces: sources } })).toThrow('"soruces"');
+});
+
 test("a panel whose member cannot make a claim is refused when it is defined", () => {
   const talker = defineAgent({ role: "talker", model: "small" });
   const lead = defineAgent({ role: "lead", model: "small", delegates: [talker], arbiter: true });

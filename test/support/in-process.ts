@@ -1,5 +1,5 @@
-import { startTestFleet, type TestFleet } from "@purser/testing";
 import { type Agent, defineFleet, type Fleet, type PurserError, type RunResult, type StartOptions } from "purser";
+import { type TestFleet, testFleet } from "purser/testing";
 import { onTestFinished } from "vitest";
 
 export type FleetSettings = Partial<
@@ -11,7 +11,10 @@ export type FleetSettings = Partial<
 
 /** A `testFleet` that is closed, and so audited, when the test ends. */
 export async function launch(agents: readonly Agent[], { cache, ...settings }: FleetSettings = {}): Promise<TestFleet> {
-  const fleet = await startTestFleet(defineFleet({ name: "test", agents, ...settings }), { cache });
+  const defined = defineFleet({ name: "test", agents, ...settings });
+  const fleet = await (cache
+    ? (await import("@purser/testing")).startTestFleet(defined, { cache })
+    : testFleet(defined));
   onTestFinished(fleet.close);
   return fleet;
 }

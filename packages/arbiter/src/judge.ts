@@ -1,12 +1,9 @@
-import { type ArbiterOptions, type Evidence, messageOf, type Side } from "@purser/core";
-import { z } from "zod";
+import { type ArbiterOptions, type Evidence, messageOf, rulingSchema, type Side } from "@purser/core";
 import { type Camp, citationsOf, distinctEvidence } from "./camps.js";
 import { compareText } from "./key.js";
 
 type Judge<Conclusion> = NonNullable<ArbiterOptions<Conclusion>["judge"]>;
 type Judgement<Conclusion> = { winner: Camp<Conclusion> } | { warning: string };
-
-const rulingSchema = z.object({ winner: z.string().nullable(), refs: z.array(z.string()) });
 
 /** A winner only if the judge picks it in both orders, each time on its evidence. */
 export async function askJudge<Conclusion>(

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { ArbitrateOptions } from "./claims.js";
+import { type ArbitrateOptions, arbiterSchema } from "./claims.js";
 import type { Context } from "./context.js";
 import { agentReferenceSchema, type DelegateOptions, delegateOptionsSchema } from "./contract.js";
 import type { RunContext } from "./register.js";
@@ -92,7 +92,7 @@ const optionsSchema = z
     delegates: referencesSchema.default([]),
     handoffs: referencesSchema.default([]),
     contracts: z.record(z.string(), delegateOptionsSchema).optional(),
-    arbiter: z.boolean().or(z.looseObject({})).optional(),
+    arbiter: z.boolean().or(arbiterSchema).optional(),
     followUps: z.boolean().optional(),
     recipients: referencesSchema.optional(),
     board: z.strictObject({ read: z.array(z.string()).optional(), write: z.array(z.string()).optional() }).optional(),

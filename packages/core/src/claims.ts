@@ -89,6 +89,8 @@ export interface Ruling {
   refs: string[];
 }
 
+export const rulingSchema = z.object({ winner: z.string().nullable(), refs: z.array(z.string()) });
+
 type Awaitable<Value> = Value | PromiseLike<Value>;
 
 export interface ArbiterOptions<Conclusion = unknown> {
@@ -153,3 +155,21 @@ export interface ArbitrateOptions<Conclusion = unknown> extends Omit<ArbiterOpti
   /** False gives `needs_human` back, and asks nobody. Default: true. */
   askPerson?: boolean;
 }
+
+const ARBITER_OPTIONS = {
+  sources: true,
+  dispute: true,
+  rules: true,
+  verify: true,
+  consult: true,
+  irreversible: true,
+  normalize: true,
+  question: true,
+  judge: true,
+  askPerson: true,
+} satisfies Record<keyof ArbitrateOptions, true>;
+
+/** Only the names are checked here; `ctx.arbitrate` checks the values. */
+export const arbiterSchema = z.partialRecord(z.enum(Object.keys(ARBITER_OPTIONS)), z.unknown()).optional() as z.ZodType<
+  ArbitrateOptions<string> | undefined
+>;

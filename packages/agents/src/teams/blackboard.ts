@@ -1,9 +1,9 @@
-import { type Agent, digest, labelSchema, roleOf, type Team } from "@purser/core";
+import { type Agent, arbiterSchema, digest, labelSchema, roleOf, type Team } from "@purser/core";
 import { z } from "zod";
 import { withoutRivals } from "./claims.js";
 import { type Crew, ownEntry } from "./crew.js";
 import { decide, deciderSchema } from "./decide.js";
-import { arbiterSchema, byRole, countSchema, defineTeam, membersSchema, requireRoles, settingsOf } from "./define.js";
+import { byRole, countSchema, defineTeam, membersSchema, requireRoles, settingsOf } from "./define.js";
 import { sum, times } from "./estimate.js";
 import { invalidTeam, overLimit } from "./failures.js";
 import { inPool } from "./schedule.js";

@@ -1,8 +1,8 @@
-import { type Agent, digest, isUnknownOutcome, type Team, type Verdict } from "@purser/core";
+import { type Agent, arbiterSchema, digest, isUnknownOutcome, type Team, type Verdict } from "@purser/core";
 import type { z } from "zod";
 import { isClaim, type Stated } from "./claims.js";
 import type { Crew } from "./crew.js";
-import { arbiterSchema, countSchema, defineTeam, membersSchema, settingsOf } from "./define.js";
+import { countSchema, defineTeam, membersSchema, settingsOf } from "./define.js";
 import { sum, times } from "./estimate.js";
 import { finalAmong, isOutOfMoney } from "./failures.js";
 import { inPool } from "./schedule.js";

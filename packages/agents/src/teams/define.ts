@@ -1,7 +1,6 @@
 import {
   type Agent,
   type AgentReference,
-  type ArbitrateOptions,
   agentSchema,
   checkersIn,
   type DelegateOptions,
@@ -25,24 +24,6 @@ export const countSchema = z.int().positive();
 export const membersSchema = z.array(agentSchema).min(1, { error: "a team needs at least one member" });
 export const byRole = <Value extends z.ZodType>(value: Value): z.ZodDefault<z.ZodRecord<z.ZodString, Value>> =>
   z.record(z.string(), value).default({});
-
-const ARBITER_OPTIONS = {
-  sources: true,
-  dispute: true,
-  rules: true,
-  verify: true,
-  consult: true,
-  irreversible: true,
-  normalize: true,
-  question: true,
-  judge: true,
-  askPerson: true,
-} satisfies Record<keyof ArbitrateOptions, true>;
-
-/** Only the names are checked here; `ctx.arbitrate` checks the values. */
-export const arbiterSchema = z.partialRecord(z.enum(Object.keys(ARBITER_OPTIONS)), z.unknown()).optional() as z.ZodType<
-  ArbitrateOptions<string> | undefined
->;
 
 const common = z.strictObject({
   role: nameSchema,

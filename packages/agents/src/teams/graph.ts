@@ -1,6 +1,7 @@
 import {
   type Agent,
   agentSchema,
+  arbiterSchema,
   attemptsOf,
   type Budget,
   isUnknownOutcome,
@@ -11,7 +12,7 @@ import {
 import { z } from "zod";
 import { withoutRivals } from "./claims.js";
 import { type Crew, ownEntry } from "./crew.js";
-import { arbiterSchema, byRole, defineTeam, membersSchema, requireRoles, type Settings, settingsOf } from "./define.js";
+import { byRole, defineTeam, membersSchema, requireRoles, type Settings, settingsOf } from "./define.js";
 import { sum, times } from "./estimate.js";
 import { invalidTeam } from "./failures.js";
 import { drain, findCycle, type Job } from "./schedule.js";

@@ -1,10 +1,10 @@
-import { type Agent, agentSchema, roleOf, type Team, type Verdict } from "@purser/core";
+import { type Agent, agentSchema, arbiterSchema, roleOf, type Team, type Verdict } from "@purser/core";
 import { z } from "zod";
 import { profileOf, textOf } from "./briefs.js";
 import { isClaim, type Stated, withoutRivals } from "./claims.js";
 import type { Crew } from "./crew.js";
 import { decide, deciderSchema } from "./decide.js";
-import { arbiterSchema, countSchema, defineTeam, membersSchema, settingsOf } from "./define.js";
+import { countSchema, defineTeam, membersSchema, settingsOf } from "./define.js";
 import { most, sum, times } from "./estimate.js";
 import { memberNamed } from "./planning.js";
 import type * as T from "./types.js";

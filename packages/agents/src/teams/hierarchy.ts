@@ -1,9 +1,17 @@
-import { type Agent, type Budget, BudgetExhaustedError, budgetSchema, DIMENSIONS, type Team } from "@purser/core";
+import {
+  type Agent,
+  arbiterSchema,
+  type Budget,
+  BudgetExhaustedError,
+  budgetSchema,
+  DIMENSIONS,
+  type Team,
+} from "@purser/core";
 import { z } from "zod";
 import { withoutRivals } from "./claims.js";
 import type { Crew } from "./crew.js";
 import { deciderSchema, isAgent, reduceWith } from "./decide.js";
-import { arbiterSchema, countSchema, defineTeam, membersSchema, type Settings, settingsOf } from "./define.js";
+import { countSchema, defineTeam, membersSchema, type Settings, settingsOf } from "./define.js";
 import { most, sum, times } from "./estimate.js";
 import { invalidTeam } from "./failures.js";
 import { fanOut } from "./fan-out.js";

@@ -1,8 +1,8 @@
-import type { Team } from "@purser/core";
+import { arbiterSchema, type Team } from "@purser/core";
 import type { z } from "zod";
 import { withoutRivals } from "./claims.js";
 import { deciderSchema, reduceWith } from "./decide.js";
-import { arbiterSchema, countSchema, defineTeam, membersSchema, settingsOf } from "./define.js";
+import { countSchema, defineTeam, membersSchema, settingsOf } from "./define.js";
 import { sum, times } from "./estimate.js";
 import { overLimit } from "./failures.js";
 import { fanOut, type Order } from "./fan-out.js";

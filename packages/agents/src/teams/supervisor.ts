@@ -1,9 +1,9 @@
-import { type Check, delegateOptionsSchema, roleOf, type Team } from "@purser/core";
+import { arbiterSchema, type Check, delegateOptionsSchema, roleOf, type Team } from "@purser/core";
 import type { z } from "zod";
 import { withoutRivals } from "./claims.js";
 import { ownEntry } from "./crew.js";
 import { deciderSchema, reduceWith } from "./decide.js";
-import { arbiterSchema, countSchema, defineTeam, membersSchema, settingsOf } from "./define.js";
+import { countSchema, defineTeam, membersSchema, settingsOf } from "./define.js";
 import { most, sum, times } from "./estimate.js";
 import { invalidTeam } from "./failures.js";
 import { fanOut, type Order } from "./fan-out.js";
