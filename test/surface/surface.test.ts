@@ -4,6 +4,7 @@ import { ROUTES } from "@purser/api/routes/index";
 import { createProgram } from "@purser/cli/program";
 import { expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
+import { PAGES } from "../docs/pages.js";
 import { describeTypes } from "./types.js";
 
 function describeCommand(command, parent = ""): string[] {
@@ -47,4 +48,10 @@ test.each(Object.keys(SURFACES))("nothing has left %s.txt, and all that is new i
     missingFrom(kept, present),
     "These would be kept for ever. To add them, set PURSER_TEST_ADD_SURFACE=1.",
   ).toEqual([]);
+});
+
+test("the manual names every export", () => {
+  const manual = PAGES.map(({ path }) => readFileSync(path, "utf8")).join("\n");
+  const names = readFileSync(new URL("types.txt", import.meta.url), "utf8").match(/(?<= exports ).+/g);
+  expect(names.filter((name) => !new RegExp(`\`${name}\\b|\\b${name}(\\(| \\{)`).test(manual))).toEqual([]);
 });

@@ -62,7 +62,7 @@ async function weigh<Conclusion>(
   left: Camp<Conclusion>[],
   firstLeader: Camp<Conclusion>,
 ): Promise<Finding<Conclusion>> {
-  const { camps, options, warnings } = dispute;
+  const { camps, options, judgeModel, warnings } = dispute;
   let leader = firstLeader;
   if (camps.length === 1) return { outcome: "decided", why: "agreement", leader };
   if (left.length === 1) {
@@ -77,13 +77,16 @@ async function weigh<Conclusion>(
     return { outcome: "decided", why: haveRecords(left, options.standing) ? "standing" : "confidence", leader };
   }
 
-  const { judge, judgeModel } = options;
+  const { judge } = options;
   if (judge) {
     if (judgeModel && camps.some(({ votes }) => votes.some(({ claim }) => claim.model === judgeModel))) {
       warnings.push(`The judge and a claimant both run on "${judgeModel}", so it may favour that claim.`);
     }
     const judgement = await askJudge(left, judge);
-    if ("winner" in judgement) return { outcome: "decided", why: "judge", leader: judgement.winner };
+    if ("winner" in judgement) {
+      const isQuoted = citationsOf(judgement.winner).some(({ quote }) => quote);
+      return { outcome: "decided", why: isQuoted ? "judge" : "judge_unquoted", leader: judgement.winner };
+    }
     warnings.push(judgement.warning);
   }
   return { outcome: "needs_human", why: "close", leader };

@@ -5,7 +5,15 @@ export interface Evidence {
   ref: string;
   /** When the source says that this was so: an ISO 8601 date or time. */
   asOf?: string;
+  /** The source's own words, as the claimant gives them. It is all that a judge reads of the source. */
+  quote?: string;
 }
+
+export const evidenceSchema = z.object({
+  ref: z.string(),
+  asOf: asOfSchema.optional().describe("ISO 8601."),
+  quote: z.string().optional().describe("A short passage of the source that bears the conclusion out, word for word."),
+});
 
 /** One agent's answer to a question that others may answer differently. */
 export interface Claim<Conclusion = unknown> {
@@ -32,7 +40,7 @@ export const claimSchema = z.object({
   conclusion: z.string().describe("The answer alone, as briefly as it can be put."),
   confidence: z.number().min(0).max(1).optional(),
   basis: z.string().optional().describe("The unit, window or scope, if the answer depends on one."),
-  evidence: z.array(z.object({ ref: z.string(), asOf: asOfSchema.optional().describe("ISO 8601.") })).optional(),
+  evidence: z.array(evidenceSchema).optional(),
   uncertainties: z.array(z.string()).optional(),
 });
 
@@ -81,30 +89,29 @@ export interface Ruling {
   refs: string[];
 }
 
+export const rulingSchema = z.object({ winner: z.string().nullable(), refs: z.array(z.string()) });
+
 type Awaitable<Value> = Value | PromiseLike<Value>;
 
 export interface ArbiterOptions<Conclusion = unknown> {
-  /** By ref. A ref that is not there does not resolve. */
+  /** By ref. A ref that is not there does not resolve. Default: any ref resolves, and weighs 1. */
   sources?: Record<string, Source> | ((ref: string) => Awaitable<Source | undefined>);
+  /** Default: each agent weighs 1. */
   standing?: Standing;
   /** Default: `fact`. Any other goes from the rules straight to a person. */
   dispute?: "fact" | "plan" | "resource" | "preference" | "meaning";
-  /** The first that returns a conclusion decides. */
+  /** The first that returns a conclusion decides. Default: none. */
   rules?: readonly ((claims: Claim<Conclusion>[]) => Conclusion | undefined)[];
-  /** Whether the source at `ref` is there, and bears the claim out. */
-  verify?: (ref: string, claim: Claim<Conclusion>) => Awaitable<boolean>;
-  /** What the source at `ref` says. Used on the best uncited source when groupthink is suspected. */
+  /** Whether the source at `ref` is there, and bears out the claim and this `quote` and `asOf`. Default: it does. */
+  verify?: (ref: string, claim: Claim<Conclusion>, evidence: Evidence) => Awaitable<boolean>;
+  /** What the source at `ref` says. Used on the best uncited source when groupthink is suspected. Default: none. */
   consult?: (ref: string) => Awaitable<Conclusion | undefined>;
-  /** Asked twice, with the sides in both orders. Labels go by position, so they differ between the two. */
+  /** Asked twice, with the sides in both orders. Labels go by position, so they differ between the two. Default: none. */
   judge?: (sides: Side<Conclusion>[]) => Awaitable<Ruling>;
-  /** The judge's model, so that there can be a warning if a claimant shares it. */
-  judgeModel?: string;
-  /** Conclusions that only a person may confirm. */
+  /** Conclusions that only a person may confirm. Default: none. */
   irreversible?: readonly Conclusion[] | ((conclusion: Conclusion) => boolean);
   /** Conclusions with the same key are the same. Default: ignores case, spacing and a final full stop. */
   normalize?: (conclusion: Conclusion) => string;
-  /** The last rung. Given the verdict so far; returns the conclusion, or `undefined` to leave it open. */
-  person?: (verdict: Verdict<Conclusion>) => Awaitable<{ conclusion: Conclusion } | undefined>;
 }
 
 export interface Verdict<Conclusion = unknown> {
@@ -140,12 +147,29 @@ export interface Verdict<Conclusion = unknown> {
 }
 
 /** In a run, the standing is the fleet's and the last rung is an approval. The functions run as steps, without `ctx`. */
-export interface ArbitrateOptions<Conclusion = unknown>
-  extends Omit<ArbiterOptions<Conclusion>, "standing" | "judge" | "judgeModel" | "person"> {
-  /** What was asked, for the judge and the person. */
+export interface ArbitrateOptions<Conclusion = unknown> extends Omit<ArbiterOptions<Conclusion>, "standing" | "judge"> {
+  /** What was asked, for the judge and the person. Default: none; in a team, the task. */
   question?: string;
-  /** One of the fleet's models. */
+  /** One of the fleet's models. Default: none. */
   judge?: string;
   /** False gives `needs_human` back, and asks nobody. Default: true. */
   askPerson?: boolean;
 }
+
+const ARBITER_OPTIONS = {
+  sources: true,
+  dispute: true,
+  rules: true,
+  verify: true,
+  consult: true,
+  irreversible: true,
+  normalize: true,
+  question: true,
+  judge: true,
+  askPerson: true,
+} satisfies Record<keyof ArbitrateOptions, true>;
+
+/** Only the names are checked here; `ctx.arbitrate` checks the values. */
+export const arbiterSchema = z.partialRecord(z.enum(Object.keys(ARBITER_OPTIONS)), z.unknown()).optional() as z.ZodType<
+  ArbitrateOptions<string> | undefined
+>;

@@ -1,9 +1,9 @@
-import { type Agent, digest, labelSchema, roleOf, type Team } from "@purser/core";
+import { type Agent, arbiterSchema, digest, labelSchema, roleOf, type Team } from "@purser/core";
 import { z } from "zod";
 import { withoutRivals } from "./claims.js";
 import { type Crew, ownEntry } from "./crew.js";
 import { decide, deciderSchema } from "./decide.js";
-import { arbiterSchema, byRole, countSchema, defineTeam, membersSchema, requireRoles, settingsOf } from "./define.js";
+import { byRole, countSchema, defineTeam, membersSchema, requireRoles, settingsOf } from "./define.js";
 import { sum, times } from "./estimate.js";
 import { invalidTeam, overLimit } from "./failures.js";
 import { inPool } from "./schedule.js";
@@ -33,7 +33,7 @@ export function blackboard<
   Schema extends z.ZodType = z.ZodUnknown,
 >(
   options: BlackboardOptions<Role, Members, Schema>,
-): Team<z.input<Schema>, T.Result<T.Answer<T.OutputOf<Members[number]>>>[], Role> {
+): Team<z.input<Schema>, T.TaskResult<T.Answer<T.OutputOf<Members[number]>>>[], Role> {
   const settings = settingsOf(options, {
     members: membersSchema,
     arbiter: arbiterSchema,

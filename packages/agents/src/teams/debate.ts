@@ -1,8 +1,8 @@
-import { type Agent, digest, isUnknownOutcome, type Team, type Verdict } from "@purser/core";
+import { type Agent, arbiterSchema, digest, isUnknownOutcome, type Team, type Verdict } from "@purser/core";
 import type { z } from "zod";
 import { isClaim, type Stated } from "./claims.js";
 import type { Crew } from "./crew.js";
-import { arbiterSchema, countSchema, defineTeam, membersSchema, settingsOf } from "./define.js";
+import { countSchema, defineTeam, membersSchema, settingsOf } from "./define.js";
 import { sum, times } from "./estimate.js";
 import { finalAmong, isOutOfMoney } from "./failures.js";
 import { inPool } from "./schedule.js";
@@ -26,7 +26,7 @@ type Outcome<Members extends T.Roster> = T.Settled<ConclusionOf<T.OutputOf<Membe
 
 /** Puts each speaker's new claim in `claims`. One that fails is left with its last; one that was stopped also leaves. */
 async function hearAll(crew: Crew, speakers: Set<Agent>, notes: T.Note[], claims: Map<Agent, Stated>): Promise<void> {
-  const results: T.Result[] = [];
+  const results: T.TaskResult[] = [];
   await inPool([...speakers], speakers.size, async (member) => {
     try {
       // Spawned for its id, by which the runtime stamps an answer that is only text.

@@ -1,10 +1,10 @@
-import { type Agent, agentSchema, roleOf, type Team, type Verdict } from "@purser/core";
+import { type Agent, agentSchema, arbiterSchema, roleOf, type Team, type Verdict } from "@purser/core";
 import { z } from "zod";
 import { profileOf, textOf } from "./briefs.js";
 import { isClaim, type Stated, withoutRivals } from "./claims.js";
 import type { Crew } from "./crew.js";
 import { decide, deciderSchema } from "./decide.js";
-import { arbiterSchema, countSchema, defineTeam, membersSchema, settingsOf } from "./define.js";
+import { countSchema, defineTeam, membersSchema, settingsOf } from "./define.js";
 import { most, sum, times } from "./estimate.js";
 import { memberNamed } from "./planning.js";
 import type * as T from "./types.js";
@@ -19,7 +19,10 @@ export interface GroupChatOptions<
   members: Members;
   /** Gives the role that speaks next, or null to end the chat. Default: each in turn. The first member opens. */
   speaker?: T.Decider<{ input: z.output<Schema>; members: T.Profile[]; round: number; notes: T.Note[] }, string | null>;
-  /** Has the last word if claims are tied, or if a chat without any reaches `maxRounds`. It may be a member. */
+  /**
+   * Has the last word if claims are tied, or if a chat without any reaches `maxRounds`. It may be a member.
+   * Default: none.
+   */
   tieBreaker?: TieBreaker;
   /** Times that anyone speaks. Default: twice for each member. */
   maxRounds?: number;
