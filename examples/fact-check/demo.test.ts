@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { prepare } from "./demo.js";
+import { prepare, report } from "./demo.js";
 import { MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES } from "./folder.js";
 
 type Files = Record<string, string | Buffer>;
@@ -20,6 +20,23 @@ function folderOf(files: Files): string {
 
 const copies = (count: number, text: string): Files =>
   Object.fromEntries(Array.from({ length: count }, (_, index) => [`${index}.md`, text]));
+
+test.each([
+  [1, "searched the one document for"],
+  [2, "searched 2 documents for"],
+])("the report counts its documents in good English (%i)", (documents, words) => {
+  const output = {
+    claim,
+    answer: "unsettled",
+    model: null,
+    documents,
+    findings: [],
+    related: [],
+    unread: [],
+    verdict: null,
+  };
+  expect(report({ stopReason: "done", output } as never, { color: false, width: 200 })).toContain(words);
+});
 
 test("a folder is read as it is found, and what is left out is named", async () => {
   const docs = folderOf({

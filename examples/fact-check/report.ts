@@ -30,10 +30,11 @@ function groundsOf({ verdict, findings, answer, model }: FactCheck): string {
 }
 
 function methodOf({ model, documents, unread }: FactCheck): string {
-  const read = count(documents - unread.length, "document");
+  const amount = documents - unread.length;
+  const read = amount === 1 ? "the one document" : count(amount, "document");
   return model
     ? `${model} read ${read}. Each quote was looked for in its file; what it means is the model's reading.`
-    : `No model read the ${read}. Code found the sentences with the claim's words and compared their figures and negations. It cannot follow meaning, so read the passages, or pass --model.`;
+    : `No model was used. Code searched ${read} for sentences with the claim's words and compared their figures and negations. It cannot follow meaning, so read the passages, or pass --model.`;
 }
 
 export function report(result: RunResult, screen: Screen): string {

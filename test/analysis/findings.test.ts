@@ -184,7 +184,9 @@ test("the books: a subtree over its budget, a negative sum, and a ledger that di
     yield* log.map((value, place) => ({ line: place + 1, place, value }));
   }
   const ledger = new Map(Object.entries({ a: { tokens: 40, usd: 0.5 }, b: { tokens: 70, usd: 1 } }));
-  const { findings, by_agent } = await analyzeSource({ lines: lines(), recall: (place) => log[place], ledger });
+  const {
+    analysis: { findings, by_agent },
+  } = await analyzeSource({ lines: lines(), recall: (place) => log[place], ledger });
   expect(findings[0]?.message).toBe("The envelopes of b add up to 60 tokens, but the ledger has 70 tokens.");
   expect(by_agent.a?.usd).toBe(0.5);
 });

@@ -121,6 +121,16 @@ test("a tenant does not see a run that has no tenant", async () => {
   expect((await asBolt("getRun", { params: { id } })).outcome).toBe("404 unknown_run");
 });
 
+test("a question can be read by its id, before and after it is decided", async () => {
+  const { runId } = await api.start("refund", { as: "acme" });
+  const sent = { as: "acme", params: { id: await firstQuestion(api.client.run(runId)) } };
+  const [open] = await api.client.approvals.list({ runId });
+  expect((await api.call("getApproval", sent)).body).toEqual({ ...open, decision: null });
+  await api.call("decideApproval", { ...sent, json: { approved: false, by: "Bo" } });
+  await api.client.run(runId).result();
+  expect((await api.call("getApproval", sent)).body).toEqual({ ...open, decision: { approved: false, by: "Bo" } });
+});
+
 test("part of a token, or more than it, is unknown", async () => {
   for (const token of [tokenOf("root").slice(0, -1), `${tokenOf("root")}0`, ""]) {
     expect((await api.call("listRoles", { headers: { authorization: `Bearer ${token}` } })).status).toBe(401);

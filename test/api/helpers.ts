@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { type IncomingMessage, type RequestOptions, request } from "node:http";
 import { json } from "node:stream/consumers";
 import { describeApi } from "@purser/api/openapi";
+import { fullPathOf } from "@purser/api/route";
 import { ROUTES } from "@purser/api/routes/index";
 import { SCOPES } from "@purser/api/tokens";
 import { createLogger } from "@purser/core/log";
@@ -47,7 +48,7 @@ export function expectDocumented(route, status: number, type: string, body: unkn
   const pointer = [...steps, status < 400 ? status : "default", "content", type, "schema"]
     .map((step) => encodeURIComponent(String(step).replaceAll("/", "~1")))
     .join("/");
-  expect(ajv.validate(`api#/${pointer}`, body), `${route.name}: ${ajv.errorsText()}`).toBe(true);
+  if (!route.isInternal) expect(ajv.validate(`api#/${pointer}`, body), `${route.name}: ${ajv.errorsText()}`).toBe(true);
   // The document leaves objects open. zod drops what it does not declare, which shows an undocumented field.
   if (status < 400 && route.reply instanceof z.ZodType) expect(route.reply.parse(body)).toEqual(body);
 }
@@ -57,16 +58,16 @@ export function callerAt(url: string) {
   const find = (name: string) => ROUTES.find((route) => route.name === name);
 
   function open(name: string, { as = "root", params = {}, query = {}, json, ...sent }: Sent = {}): Promise<Response> {
-    const { method, path } = find(name);
-    const filled = path.replaceAll(/\{(\w+)\}/g, (_, key) => encodeURIComponent(params[key] ?? "x"));
+    const route = find(name);
+    const filled = fullPathOf(route).replaceAll(/\{(\w+)\}/g, (_, key) => encodeURIComponent(params[key] ?? "x"));
     const headers = {
       ...(as && { authorization: `Bearer ${tokenOf(as)}` }),
       ...(json !== undefined && { "content-type": "application/json" }),
       ...sent.headers,
     };
     const search = new URLSearchParams(query as Record<string, string>);
-    return fetch(`${url}/v1${filled}?${search}`, {
-      method,
+    return fetch(`${url}${filled}?${search}`, {
+      method: route.method,
       body: JSON.stringify(json),
       duplex: "half",
       ...sent,
@@ -120,10 +121,9 @@ const suiteRedis = (): string => String(process.env.PURSER_TEST_REDIS_URL);
 
 /** A `purser api` for one test, on a fleet that has no worker. */
 export function launchApi(args: string[] = [], env: Record<string, string> = {}): PurserProcess {
-  const api = startPurser(["api", ...args], {
+  const api = startPurser(["api", "--port", "0", ...args], {
     REDIS_URL: suiteRedis(),
     PURSER_FLEET: newFleetName(),
-    PURSER_API_PORT: "0",
     ...env,
   });
   onTestFinished(async () => void (await api.kill()));

@@ -49,18 +49,20 @@ test.each([
 
 test("a wrong path, method or Host gets a problem too", async () => {
   expect(await rawRequest(`${api.url}/v1/nothing`, { headers })).toBe("404 unknown_route");
+  expect(await rawRequest(`${api.url}/v1/overview`, { headers })).toBe("404 unknown_route");
   expect(await rawRequest(`${api.url}/v1/runs/%E0%A4`, { headers })).toBe("404 unknown_run");
   expect(await rawRequest(`${api.url}/v1/runs`, { headers: { ...headers, host: "a b" } })).toBe("400 invalid_request");
   const response = await fetch(`${api.url}/v1/runs`, { method: "PUT", headers });
   expect([response.status, response.headers.get("allow")]).toEqual([405, "POST, GET"]);
 });
 
-test("the document describes each route once, with its parameters and sound schemas", async () => {
+test("the document describes each public route once, with its parameters and sound schemas", async () => {
   const { body: document } = await api.call("getOpenApi");
   expect(document).toEqual(DOCUMENT);
   const operations = Object.values(document.paths).flatMap(Object.values);
-  expect(new Set(operations.map(({ operationId }) => operationId)).size).toBe(ROUTES.length);
-  for (const { path, method } of ROUTES) {
+  const promised = ROUTES.filter(({ isInternal }) => !isInternal);
+  expect(new Set(operations.map(({ operationId }) => operationId)).size).toBe(promised.length);
+  for (const { path, method } of promised) {
     const { parameters } = document.paths[`/v1${path}`][method.toLowerCase()];
     const inPath = parameters.filter((one) => one.in === "path" && one.required).map(({ name }) => `{${name}}`);
     expect(inPath).toEqual(path.match(/\{\w+\}/g) ?? []);

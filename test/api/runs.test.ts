@@ -42,6 +42,7 @@ test("an idempotency key gives the first run, from the body or the header", asyn
     api.call("startRun", { json: { role: "desk", input: "context", ...json }, headers: { "idempotency-key": "k" } });
   expect((await again({})).body.runId).toBe(runId);
   expect((await again({ idempotencyKey: "other" })).outcome).toBe("400 invalid_request");
+  expect((await again({ input: "read" })).outcome).toBe("409 idempotency_conflict");
 });
 
 test("runs are listed newest first, in pages, by tenant, state and role", async () => {

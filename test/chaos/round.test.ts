@@ -13,5 +13,5 @@ test("a short round, with every kind of fault, breaks no promise", { timeout: 30
 });
 
 test.for(Object.keys(SABOTAGES))("--break %s still finds its guard in the Lua", (name) => {
-  expect(sabotagedLua(name)).not.toContain(SABOTAGES[name].find);
+  expect(sabotagedLua(name).text).not.toContain(SABOTAGES[name].find);
 });

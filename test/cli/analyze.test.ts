@@ -69,8 +69,15 @@ describe("a file", () => {
     const [told, drawn] = await Promise.all([analyze(jsonl(groupthink())), analyze(jsonl(runaway()), "--mermaid")]);
     expect(told.code).toBe(0);
     expect(told.stdout).toMatch(/First error\n {2}The hint "30s" .* from supervisor to worker-a/);
+    expect(told.stdout).toMatch(/Came in at +seq 1\n.*check \(seq 1\).*supervisor \(seq 5\).*\[seq \d\]/s);
     expect(told.stdout).toMatch(/supervisor +56 +47%/);
     expect(drawn.stdout).toMatch(/^flowchart LR\n.*linkStyle/s);
+  });
+
+  test("with no seq, or with several runs, has its envelopes named by id", async () => {
+    for (const log of [groupthink().map(({ seq: _, ...rest }) => rest), [...groupthink(), ...groupthink("s")]]) {
+      expect((await analyze(jsonl(log))).stdout).toMatch(/Came in at +[rs]-1\n.*\[[rs]-\d\]/s);
+    }
   });
 
   test("with a ledger has its cost, each role's share of that, and only the handoffs that lost something", async () => {

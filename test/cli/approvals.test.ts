@@ -1,6 +1,6 @@
 import { userInfo } from "node:os";
 import { expect, test } from "vitest";
-import { DESK, deskShell, firstQuestion, shell } from "./helpers.js";
+import { DESK, deskShell, firstQuestion, MAIN, shell } from "./helpers.js";
 
 test("without a terminal, run prints the command that decides, and waits", async () => {
   const { launch, paste } = shell();
@@ -19,12 +19,16 @@ test("approvals shows the whole call as text, and a decision that loses names th
     await client.start("desk", "refund", { tenant: "ac me" }),
   ];
   const [id] = await Promise.all([firstQuestion(run), firstQuestion(other)]);
-  const [text, json, mistyped, retried] = await Promise.all([
+  const [listed, text, json, mistyped, retried, ...ofTenant] = await Promise.all([
+    purser(["runs"]),
     purser(["approvals"]),
     purser(["approvals", "--run", run.id, "--json"]),
     purser(["approvals", "--run", "nothing"]),
     purser(["approve", id, "--retry"]),
+    ...["approvals", "runs"].map((list) => purser([list, "--tenant", "ac me", "--json"])),
   ]);
+  expect(listed.stdout).toMatch(new RegExp(`${run.id} .* awaits approval `));
+  for (const { stdout } of ofTenant) expect(JSON.parse(stdout)).toMatchObject([{ runId: other.id }]);
   expect(text.stdout).toMatch(/usd: 120.*(long ){60}\\u001b\[2J\\u009bend/s);
   expect(text.stdout).toContain(`(${id}, open until`);
   expect(text.stdout).toMatch(new RegExp(`${other.id}\\S+, tenant "ac me", open until`));
@@ -64,7 +68,7 @@ test("show adds the board, its conflicts and open questions, as text", async () 
   const run = await client.start("desk", "board");
   const id = await firstQuestion(run);
   const [{ stdout }, json] = await Promise.all([purser(["show", run.id]), purser(["show", run.id, "--json"])]);
-  expect(stdout).toContain("  Ship\\u001b[2J it?\nApprove: purser approve");
+  expect(stdout).toContain(`  Ship\\u001b[2J it?\nApprove: node ${MAIN} approve`);
   expect(stdout).toContain('Board:\n  plan  fact  v1  desk  "first\\u009b"');
   expect(stdout).toContain('plan: desk expected v0, but desk had written v1. Refused: "second"');
   expect(JSON.parse(json.stdout)).toMatchObject({ approvals: [{ id }], board: { conflicts: [{ key: "plan" }] } });

@@ -31,7 +31,7 @@ test.each([
 test.each([
   [
     [],
-    /^CONTRADICTED.*payment-api\.md:5, 2026-03-02.*dissent.*launch-notes\.md:5, 2024-05-14, superseded.*No model read/,
+    /^CONTRADICTED.*payment-api\.md:5, 2026-03-02.*dissent.*launch-notes\.md:5, 2024-05-14, superseded.*No model was used/,
   ],
   [
     ["--claim", "Refunds arrive within 5 days"],

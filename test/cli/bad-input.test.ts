@@ -24,6 +24,7 @@ test.each<[string, string[], RegExp, (string | Buffer)?]>([
     /Save it as UTF-8/,
     Buffer.from('["é"]', "latin1"),
   ],
+  ["an extension in upper case", ["check", "OLD.TS"], /Rename it to end in ".ts"/],
   ["a missing import", ["worker", "fleet.ts"], /Cannot find module '.\/gone'\. Correct/, 'import "./gone";'],
   ["a module with no fleet", ownFleet, /exports no fleet.*export default/, "export const a = 1;"],
   ["an unknown role", ["run", FLEET, "boss"], /"boss".*Use one of: lead, echo/],
@@ -53,7 +54,7 @@ test.each<[string, string[], RegExp, (string | Buffer)?]>([
   ["half of a demo's files", ["demo", "contract-review", "--template", "a.md"], /--contract is missing/],
 ])("%s is refused in one line, before anything starts", async (_, args, message, content = "") => {
   const { purser, cwd } = shell({ REDIS_URL: undefined });
-  for (const name of ["in.json", "fleet.ts"]) writeFileSync(join(cwd, name), content);
+  for (const name of ["in.json", "fleet.ts", "OLD.TS"]) writeFileSync(join(cwd, name), content);
   expectRefusal(await purser(args), message);
   expect(existsSync(join(cwd, ".purser"))).toBe(false);
 });

@@ -4,7 +4,9 @@ import { shell } from "./helpers.js";
 import { STUDY, study } from "./study-helpers.js";
 
 const SCORER = "export default (task, { output }) => output === task.sum;";
-const COMPARE = "compare --team team --single solo --input tasks.jsonl --field terms --scorer score.ts".split(" ");
+const COMPARE = "compare --team team --single solo --input tasks.jsonl --input-field terms --scorer score.ts".split(
+  " ",
+);
 const tasks = (count: number, sign = -1) =>
   Array.from({ length: count }, (_, at) => ({ terms: [at, sign], sum: at + sign }));
 
@@ -12,7 +14,7 @@ test("both sides get the same budget; runs are scored, costed and timed, and nev
   const files = { "tasks.jsonl": jsonl([...tasks(8), ...tasks(2, 1)]), "score.ts": SCORER };
   const { purser, client, read, save, calls } = await study(files);
 
-  const { code, stdout } = await purser([...COMPARE, "--tokens", "200", "--json"]);
+  const { code, stdout } = await purser([...COMPARE, "--run-tokens", "200", "--json"]);
   const { split, ...report } = JSON.parse(stdout);
   expect([code, report]).toMatchObject([
     0,
@@ -46,14 +48,14 @@ test("both sides get the same budget; runs are scored, costed and timed, and nev
 
   // A scorer that fails on one task withholds the verdict, and costs no run.
   save("score.ts", 'export default (task, { output }) => (task.sum === 6 ? "yes" : output === task.sum);');
-  const flawed = await purser([...COMPARE, "--tokens", "200"]);
+  const flawed = await purser([...COMPARE, "--run-tokens", "200"]);
   expect(flawed).toMatchObject({ code: 1, stdout: expect.stringContaining("There is no verdict") });
   expect(flawed.stderr).toMatch(/Line 8: the scorer failed.*must give a boolean/);
   expect(calls()).toHaveLength(20);
 
   // At a budget that only the single agent can work in, the team's runs count as failures.
   save("score.ts", "export default () => true;");
-  const tight = await purser([...COMPARE, "--tokens", "40"]);
+  const tight = await purser([...COMPARE, "--run-tokens", "40"]);
   expect(tight.stdout).toMatch(/Success +0.0% +100.0%.*10 budget_exhausted +10 done.*single agent scores higher/s);
 });
 
@@ -62,7 +64,8 @@ test.for([
   [{ "tasks.jsonl": '{"sum":1}\n' }, /Line 1 .* no field "terms"/],
   [{ "tasks.jsonl": "\n" }, /has no tasks/],
   [{ "score.ts": "export const score = 1;" }, /exports no function/],
-  [{ "score.ts": "\nexport default (" }, /does not load .*score.ts:2/],
+  [{ "score.ts": "\nexport default (" }, /does not load: .*score.ts:2/],
+  [{ "score.ts": Buffer.from(`${SCORER} // é`, "latin1") }, /--scorer "score.ts" is not UTF-8/],
   [{ "tasks.compare.jsonl": "mine" }, /exists, with no/],
 ])("a bad file is refused before any run starts: %o", async ([files, message]) => {
   const all = { "tasks.jsonl": jsonl(tasks(2)), "score.ts": SCORER, ...files };

@@ -6,7 +6,7 @@ const RUN = ["run", resolve("test/cli/fixtures/dispute.ts"), "lead"];
 
 test("a conflict is listed with its claims, and takes no retry", async () => {
   const { launch, purser } = shell();
-  const [, id = ""] = await launch(RUN).says(/For another conclusion: purser approve (\S+) --result JSON/);
+  const [, id = ""] = await launch(RUN).says(/For another conclusion: node \S+ approve (\S+) --result JSON/);
   const [listed, retry] = await Promise.all([purser(["approvals"]), purser(["approve", id, "--retry"])]);
 
   expect(listed.stdout).toMatch(/^lead asks you to settle a conflict.*question: Timeout\?.*leader: 10s/s);
@@ -22,7 +22,7 @@ test.each([
 ])("%j settles a conflict as %j", async (command, stdout) => {
   const { launch, purser } = shell();
   const run = launch(RUN);
-  const [, id = ""] = await run.says(/purser reject (\S+) /);
+  const [, id = ""] = await run.says(/main.js reject (\S+) /);
 
   expect((await purser([...command, id])).code).toBe(0);
   expect(await run.ended).toMatchObject({ code: 0, stdout });

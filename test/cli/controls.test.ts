@@ -1,5 +1,9 @@
+import { mkdirSync, symlinkSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
 import { adviser } from "@purser/cli/advice";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { tempFolder } from "../server/helpers.js";
 import { DESK, deskShell } from "./helpers.js";
 
 test("while a switch is on, start, run and doctor say so, and runs wait for resume", async () => {
@@ -56,6 +60,25 @@ test("breakers lists those that are open, and resets only the ones named", async
 
 test("a suggested command never holds a password", () => {
   for (const redisUrl of ["redis://:hunter2@127.0.0.1:1", "redis://127.0.0.1:1?password=hunter2"]) {
-    expect(adviser("desk", { redisUrl })("resume")).toBe("purser resume --fleet desk");
+    expect(adviser("desk", { redisUrl })("resume")).toMatch(/ resume --fleet desk$/);
   }
 });
+
+// The program beside the module under test, which is not the bundled one.
+const MAIN = createRequire(import.meta.url).resolve("@purser/cli/main");
+
+test.for([
+  ["bin", MAIN, "purser"],
+  ["node_modules/.bin", MAIN, `node ${MAIN}`],
+  ["bin", process.execPath, `node ${MAIN}`],
+])(
+  "a suggested command says `purser` only if the user's shell would find this copy (%s)",
+  ([name, target, command]) => {
+    const folder = join(tempFolder(), name);
+    mkdirSync(folder, { recursive: true });
+    symlinkSync(target, join(folder, "purser"));
+    vi.stubEnv("PATH", folder);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    expect(adviser("desk", {})("resume")).toBe(`${command} resume --fleet desk`);
+  },
+);

@@ -6,7 +6,7 @@ test("a run is replayed for nothing, then with a role live, an effect allowed an
   const { runId } = await (await client.start("editor", null)).result();
   save("draft.txt", "Dear Ann,\nYes.\u001b[2J");
 
-  const same = await purser(["replay", runId, "--save", "run.json"]);
+  const same = await purser(["replay", runId, "--out", "run.json"]);
   expect(same).toMatchObject({ code: 0, stdout: expect.stringMatching(/^No difference/) });
   expect(JSON.parse(read("run.json"))).toMatchObject({ format: 1, runId });
   expect(calls()).toEqual(["model", "post"]);
@@ -31,7 +31,7 @@ test("a run is replayed for nothing, then with a role live, an effect allowed an
   const refusals = [
     [["nothing"], /no run/i],
     [["fleet.ts"], /The run is missing/],
-    [[runId, "--save", "run.json"], /exists/],
+    [[runId, "--out", "run.json"], /exists/],
     [[runId, "--live", "editor", "--allow", "psot"], /no tool "psot"/],
   ];
   for (const [args, message] of refusals) {

@@ -13,7 +13,7 @@ test("a run on the private Redis leaves no process, and later commands report on
   const { code, stdout, stderr } = await command.ended;
   expect(code).toBe(0);
   expect(JSON.parse(stdout).output).toHaveLength(150);
-  expect(stderr).toMatch(/^lead starts echo$.*^lead: done$.*1,500 of 2,000 tokens/ms);
+  expect(stderr).toMatch(/^lead starts echo$.*^151 of 151 agents ended \(151 done\)$.*1,500 of 2,000 tokens/ms);
   expect(started.length).toBeGreaterThan(3);
   expect(survivorsOf(started)).toEqual([]);
 
@@ -24,7 +24,7 @@ test("a run on the private Redis leaves no process, and later commands report on
   expect(await head.ended).toMatchObject({ code: 0, stderr: "" });
   expect(runs?.stdout).toMatch(new RegExp(`^${id} .* done +lead +1,500 of 2,000 tokens$`, "m"));
   expect(JSON.parse(String(runsJson?.stdout))).toMatchObject([{ runId: id, stopReason: "done" }]);
-  expect(show?.stdout.match(/^[├└] echo\S* +done +10 tokens$/gm)).toHaveLength(150);
+  expect(show?.stdout).toMatch(/^lead +done .*\n… and 150 more agents.*\n.*\necho +150 done +1,500 tokens$/m);
   expect(JSON.parse(String(showJson?.stdout))).toMatchObject(JSON.parse(stdout));
   const envelopes = String(log?.stdout).trim().split("\n");
   expect(envelopes.reduce((sum, line) => sum + JSON.parse(line).tokens, 0)).toBe(1_500);

@@ -1,4 +1,5 @@
 import { clip, treeLines } from "@purser/cli/view/tree";
+import { agentLines, firstLines, wideRunFilter } from "@purser/cli/view/wide";
 import type { AgentSummary } from "purser";
 import { expect, test } from "vitest";
 
@@ -23,4 +24,39 @@ test("a tree too large for the window keeps the agents at work, with their ances
 
 test("a line is clipped by the columns that it takes", () => {
   expect(clip("合同合同", 6)).toBe("合同…");
+});
+
+const ENDINGS = [...Array(500).fill("done"), ...Array(236).fill("cancelled"), "failed"];
+
+test("a wide run is summed up by role, and a failure shows behind any number of other endings", () => {
+  const readers = ENDINGS.map((stopReason, at) => ({
+    ...agent(`r${at}`, "boss", "ended"),
+    role: "reader",
+    stopReason,
+  }));
+  const lines = agentLines([agent("lead", null, "ended"), agent("boss", "lead", "ended"), ...readers]);
+  expect(lines).toHaveLength(26);
+  expect(lines.slice(-4).map((line) => line.replace(/ +/g, " "))).toEqual([
+    " └ r736 failed 5 tokens",
+    "… and 716 more agents, which --json lists. In all:",
+    "any 2 done 10 tokens",
+    "reader 500 done, 236 cancelled, 1 failed 3,685 tokens",
+  ]);
+  expect(firstLines(ENDINGS).slice(99)).toEqual(["done", "… and 637 more, which --json lists"]);
+});
+
+test("a wide run's progress keeps its failures and warnings, and counts the rest", () => {
+  const filter = wideRunFilter();
+  const lines = [
+    ...ENDINGS.flatMap(() => filter({ type: "handoff" }, "starts")),
+    ...ENDINGS.flatMap((stopReason) => filter({ type: "agent_end", stopReason }, stopReason)),
+    ...filter({ type: "warning" }, "warning"),
+    ...filter({ type: "end" }, undefined),
+  ];
+  expect(lines.slice(101)).toEqual([
+    ...Array(20).fill("cancelled"),
+    "failed",
+    "warning",
+    "737 of 737 agents ended (500 done, 236 cancelled, 1 failed)",
+  ]);
 });

@@ -68,6 +68,14 @@ test("the command line's page lists the commands that there are", () => {
   expect(new Set(listed)).toEqual(new Set(program.commands.map((command) => command.name())));
 });
 
+test("the command line's page names every variable, and every optional flag that takes a value", () => {
+  const named = spansOf(readPage("docs/cli.md")).flatMap(({ text }) => text.split(/[\s[\]]/));
+  const names = program.commands
+    .flatMap(({ options }) => options.filter(({ required, mandatory }) => required && !mandatory))
+    .flatMap(({ long, envVar }) => (envVar ? [long, envVar] : [long]));
+  expect(names.filter((name) => !named.includes(name))).toEqual([]);
+});
+
 test("a wrong command, example or flag is found", () => {
   const text = [
     "`purser fly`, `purser demo nothing`, `runs --grace 1s`, `--nowhere`, `purser kill --tool search`",

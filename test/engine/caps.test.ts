@@ -37,6 +37,9 @@ test("each tenant has its cap, a named one its own, and the fleet's covers them 
   expect((await (await rig.client.start("charger", 5, { tenant: "a" })).result()).error.message).toMatch(
     /^The tenant's tokens cap for this day cannot cover "charge": need 5, left 0/,
   );
+  const { error } = await (await rig.client.start("charger", 5, { tenant: "c" })).result();
+  expect(error).toMatchObject({ cap: "fleet_day", need: 5 });
+  expect(JSON.stringify(error)).not.toContain("left");
 });
 
 test.for([

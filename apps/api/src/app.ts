@@ -7,7 +7,7 @@ import { serveDashboard } from "./dashboard.js";
 import { whileRedisAnswers } from "./outage.js";
 import { requireOwn } from "./ownership.js";
 import { problem } from "./problem.js";
-import type { Env, Route, Services } from "./route.js";
+import { type Env, fullPathOf, type Route, type Services } from "./route.js";
 import { ROUTES } from "./routes/index.js";
 
 /** Replies hold what users and models wrote. A browser must not run it, frame it, embed it or keep it. */
@@ -66,9 +66,9 @@ export function createApp(services: Services, authenticate: Authenticate): Hono<
     for (const [name, value] of Object.entries(INERT)) http.res.headers.set(name, value);
   });
 
-  for (const path of new Set(ROUTES.map((route) => route.path))) {
-    const routes = ROUTES.filter((route) => route.path === path);
-    app.all(`/v1${path.replaceAll(/\{(\w+)\}/g, ":$1")}`, async (http) => {
+  for (const path of new Set(ROUTES.map(fullPathOf))) {
+    const routes = ROUTES.filter((route) => fullPathOf(route) === path);
+    app.all(path.replaceAll(/\{(\w+)\}/g, ":$1"), async (http) => {
       const caller = authenticate(http.req.raw);
       const route = routes.find(({ method }) => method === http.req.method);
       if (!route) {

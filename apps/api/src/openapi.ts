@@ -13,7 +13,10 @@ const FOR_TENANTS: Record<Route["about"], string> = {
   api: "It is the same for every tenant.",
 };
 
-/** The OpenAPI 3.1 document of these routes. */
+const PROMISE =
+  "Every route and field here will keep working, and replies may gain fields. Routes under /internal are the dashboard's own, and may change in any release.";
+
+/** The OpenAPI 3.1 document of these routes, without the internal ones. */
 export function describeApi(routes: Route[]): Record<string, unknown> {
   const schemas: Record<string, unknown> = {};
 
@@ -47,7 +50,7 @@ export function describeApi(routes: Route[]): Record<string, unknown> {
   }
 
   const paths: Record<string, object> = {};
-  for (const route of routes) {
+  for (const route of routes.filter(({ isInternal }) => !isInternal)) {
     const { name, method, path, summary, scope, about, params, query, headers, body } = route;
     const operation = {
       operationId: name,
@@ -65,7 +68,7 @@ export function describeApi(routes: Route[]): Record<string, unknown> {
   }
   return {
     openapi: "3.1.0",
-    info: { title: "Purser", version: "1" },
+    info: { title: "Purser", version: "1", description: PROMISE },
     paths,
     components: { schemas, securitySchemes: { token: { type: "http", scheme: "bearer" } } },
   };

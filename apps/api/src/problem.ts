@@ -30,7 +30,7 @@ const CODES = {
   403: ["insufficient_scope", "forbidden_tenant", "forbidden_host", "forbidden_origin"],
   404: ["unknown_route", "unknown_run", "unknown_approval", "unknown_artifact"],
   405: ["method_not_allowed"],
-  409: ["thread_busy"],
+  409: ["thread_busy", "idempotency_conflict"],
   413: ["body_too_large", "payload_too_large", "artifact_too_large"],
   415: ["unsupported_media_type"],
   422: ["run_too_large"],

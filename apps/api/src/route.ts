@@ -38,8 +38,10 @@ export interface Route<Params = unknown, Query = unknown, Headers = unknown, Bod
   /** Its `operationId`. */
   name: string;
   method: "GET" | "POST" | "DELETE";
-  /** Below /v1, with parameters in braces. */
+  /** Below /v1 or /internal, with parameters in braces. */
   path: string;
+  /** For the dashboard, which comes with the API that it calls. Such a route is in no document, and may change. */
+  isInternal?: true;
   summary: string;
   scope: Scope;
   /**
@@ -57,6 +59,10 @@ export interface Route<Params = unknown, Query = unknown, Headers = unknown, Bod
   /** The JSON that `handle` returns; or, for one that makes a Response, the schema of each media type. */
   reply: z.ZodType<Reply> | { media: Record<string, z.ZodType>; noContent?: string };
   handle(call: Call<Params, Query, Headers, Body>): Promise<NoInfer<Reply> | Response>;
+}
+
+export function fullPathOf({ path, isInternal }: Route): string {
+  return `${isInternal ? "/internal" : "/v1"}${path}`;
 }
 
 /** Types a handler by its route's schemas. */

@@ -4,12 +4,14 @@ export interface DemoEntry {
   summary: string;
   /** Its own flags and their help. Their values go to `prepare` in the example's `demo.ts`. */
   options: Record<string, string>;
+  /** Whether it can call a model, and so takes a budget. */
+  hasModel?: true;
 }
 
 function modelOptions(purpose: string): Record<string, string> {
   return {
-    "--model <provider:name>": `openai:NAME or anthropic:NAME, ${purpose}`,
-    "--price <in,out>": "the model's dollars per million input and output tokens",
+    "--model <provider:name>": `openai:NAME or anthropic:NAME, ${purpose} (default: no model)`,
+    "--price <in,out>": "the model's dollars per million input and output tokens (default: a high guess, with --usd)",
   };
 }
 
@@ -19,9 +21,10 @@ export const DEMOS: DemoEntry[] = [
     summary: "compare a contract with its template, and check their cross-references",
     options: {
       "--template <file>": "the standard agreement, as Markdown or plain text (default: a sample)",
-      "--contract <file>": "the agreement to compare with it",
+      "--contract <file>": "the agreement to compare with it (default: a sample)",
       ...modelOptions("to judge each change"),
     },
+    hasModel: true,
   },
   {
     name: "fact-check",
@@ -31,11 +34,13 @@ export const DEMOS: DemoEntry[] = [
       "--docs <dir>": "a folder of Markdown and plain-text files (default: a sample)",
       ...modelOptions("to read each document"),
     },
+    hasModel: true,
   },
   {
     name: "support-desk",
     summary: "chat with a shop's support: a handoff, and refunds that may need approval",
     options: modelOptions("to drive both agents"),
+    hasModel: true,
   },
   { name: "normal", summary: "two agents disagree, and the evidence settles it", options: {} },
   { name: "groupthink", summary: "two agents agree on a wrong hint, and the arbiter checks", options: {} },

@@ -4,6 +4,8 @@ import parseDuration from "parse-duration";
 /** Node fires a longer timer at once. */
 const MAX_GRACE_MS = 24 * 86_400_000;
 const DEFAULT_GRACE_MS = 30_000;
+export const DEFAULT_BUDGET = "(default: no limit; with neither budget, limits.runBudget)";
+export const A_DEADLINE = "such as 90s or 1h30m (default: limits.runTimeoutMs)";
 
 export interface RedisFlags {
   redisUrl?: string;
@@ -34,6 +36,13 @@ export interface LimitFlags {
   tokens?: number;
   usd?: number;
   timeout?: number;
+}
+/** Of a command that does many runs. */
+export interface EachRunFlags {
+  runTokens?: number;
+  runUsd?: number;
+  timeout?: number;
+  tenant?: string;
 }
 export interface ThreadFlags {
   thread?: string;
@@ -90,24 +99,29 @@ export function toList(text: string, earlier: string[] = []): string[] {
 
 /** Options that several commands share. */
 export const flags = {
-  redisUrl: () => new Option("--redis-url <url>", "default: a private Redis under .purser/").env("REDIS_URL"),
-  fleet: () => new Option("--fleet <name>", "needless when Redis holds one fleet").env("PURSER_FLEET"),
+  redisUrl: () =>
+    new Option("--redis-url <url>", "the Redis to use (default: a private one under .purser/)").env("REDIS_URL"),
+  fleet: () => new Option("--fleet <name>", "the fleet's name (default: the only one in Redis)").env("PURSER_FLEET"),
   json: () => new Option("--json", "print JSON"),
-  input: () => new Option("--input <file>", "the input, as JSON; - reads it from stdin"),
+  input: () => new Option("--input <file>", "the input, as JSON; - reads it from stdin (default: none)"),
   role: () => new Option("--role <role>", "a role to serve; repeatable (default: all)").argParser(toList),
-  a2a: () => new Option("--a2a <role>", "a role to serve as an A2A agent; repeatable").argParser(toList),
+  a2a: () =>
+    new Option("--a2a <role>", "a role to serve as an A2A agent; repeatable (default: none)").argParser(toList),
   entry: () =>
     new Option("--entry <role>", "a role that runs start at; repeatable (default: the first listed)").argParser(toList),
   part: (name: keyof PartFlags) => new Option(`--${name} <name>`, `only this ${name}`).argParser(toOneName),
   by: () => new Option("--by <name>", "who decides (default: the OS user)").argParser(toOneName),
   reason: () => new Option("--reason <text>", "why; the agent is told"),
-  tokens: () => new Option("--tokens <count>", "the run's budget in tokens").argParser(toTokens),
-  usd: () => new Option("--usd <dollars>", "the run's budget in dollars").argParser(toUsd),
-  timeout: () => new Option("--timeout <duration>", "the run's deadline, such as 90s or 1h30m").argParser(toMs),
-  thread: () => new Option("--thread <name>", "a conversation to begin or go on with").argParser(toOneName),
-  tenant: () => new Option("--tenant <name>", "whose run it is; each has threads of its own").argParser(toOneName),
+  tokens: () => new Option("--tokens <count>", `the run's budget in tokens ${DEFAULT_BUDGET}`).argParser(toTokens),
+  usd: () => new Option("--usd <dollars>", `the run's budget in dollars ${DEFAULT_BUDGET}`).argParser(toUsd),
+  timeout: () => new Option("--timeout <duration>", `the run's deadline, ${A_DEADLINE}`).argParser(toMs),
+  thread: () =>
+    new Option("--thread <name>", "a conversation to begin or go on with (default: none)").argParser(toOneName),
+  tenant: () =>
+    new Option("--tenant <name>", "whose run it is; each has threads of its own (default: none)").argParser(toOneName),
+  ofTenant: () => new Option("--tenant <name>", "only this tenant's").argParser(toOneName),
   metrics: () => [
-    new Option("--metrics-port <port>", "serve /metrics, /healthz and /readyz; 0 picks a port")
+    new Option("--metrics-port <port>", "serve /metrics, /healthz and /readyz; 0 picks a port (default: off)")
       .env("PURSER_METRICS_PORT")
       .argParser(toPort),
     new Option("--metrics-host <address>", "where to serve them, with no authentication")

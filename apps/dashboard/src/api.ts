@@ -28,10 +28,15 @@ export function withQuery(path: string, query: Query): string {
   return given.length > 0 ? `${path}?${new URLSearchParams(given as string[][])}` : path;
 }
 
-/** A GET; or with a body, a POST. The URL is relative, so that a proxy may serve all of it under a prefix. */
+/** The URL is relative, so that a proxy may serve all of it under a prefix. */
+function urlOf(path: string): string {
+  return path.startsWith("/internal/") ? path.slice(1) : `v1${path}`;
+}
+
+/** A GET; or with a body, a POST. */
 export async function request<Reply>(path: string, body?: object, signal?: AbortSignal): Promise<Reply> {
   const secret = token.get();
-  const response = await fetch(`v1${path}`, {
+  const response = await fetch(urlOf(path), {
     method: body ? "POST" : "GET",
     headers: {
       ...(secret && { authorization: `Bearer ${secret}` }),

@@ -11,7 +11,7 @@ import { Loaded } from "./ui/loaded.js";
 const CHECK_MS = 10_000;
 
 function Dashboard(): JSX.Element {
-  const { data, error } = useApi<CallerView>("/caller", CHECK_MS);
+  const { data, error } = useApi<CallerView>("/internal/caller", CHECK_MS);
   if (error?.code === "unauthorized") return <SignIn refusal={token.get() && "The API does not know that token."} />;
   if (error?.code === "insufficient_scope") return <SignIn refusal='That token lacks the scope "read".' />;
   return (

@@ -9,7 +9,7 @@ import { linkTo, type Place } from "./place.js";
 import { useApi } from "./poll.js";
 import { Choice, Search } from "./ui/filters.js";
 import { Loaded, Pager } from "./ui/loaded.js";
-import { Empty, Heading, Meter, Status, Table } from "./ui/parts.js";
+import { Badge, Empty, Heading, Meter, Status, Table } from "./ui/parts.js";
 
 const STATES: RunSummary["state"][] = ["queued", "running", "paused", "parked", "ended"];
 
@@ -19,7 +19,7 @@ function RunRow({ run, hasTenants }: { run: RunSummary; hasTenants: boolean }): 
   return (
     <tr class="whole">
       <td>
-        <Status of={stopReason ?? state} />
+        <Status of={stopReason ?? state} /> {run.openApprovals > 0 && <Badge tone="warn">awaits approval</Badge>}
       </td>
       <td>
         <a href={linkTo(`/runs/${runId}`)}>

@@ -25,7 +25,7 @@ export function Shell(): JSX.Element {
   const { fleet, tenant, name, scopes } = useContext(Caller);
   const { path, query } = usePlace();
   const main = useRef<HTMLElement>(null);
-  const overview = useApi<Overview>(tenant ? undefined : "/overview", POLL_MS);
+  const overview = useApi<Overview>(tenant ? undefined : "/internal/overview", POLL_MS);
   const own = useApi<Page<Approval>>(tenant && "/approvals", POLL_MS).data;
   const waiting = own?.more ? `${own.items.length}+` : (own?.items.length ?? overview.data?.approvals);
   const [, section = "", id, tab = ""] = path.split("/");

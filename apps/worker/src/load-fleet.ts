@@ -36,10 +36,11 @@ function causeOf(error: unknown): string {
     .replace(/\.?\s*$/, "");
 }
 
-/** Imports the fleet that a TypeScript or JavaScript module exports by default. */
-export async function loadFleet(path: string): Promise<Fleet> {
-  const refusal = (problem: string): PurserError =>
-    new PurserError("invalid_fleet", `The fleet module "${path}" ${problem}`);
+/** The default export of a user's TypeScript or JavaScript module. `refusal` makes an error of a sentence's predicate. */
+export async function importDefault<Value>(
+  path: string,
+  refusal: (problem: string) => Error,
+): Promise<Value | undefined> {
   const file = resolve(path);
   let isFile = false;
   try {
@@ -47,7 +48,11 @@ export async function loadFleet(path: string): Promise<Fleet> {
   } catch {
     throw refusal("does not exist. Check the path.");
   }
-  if (!isFile || !/\.[cm]?[jt]sx?$/.test(file)) throw refusal("is not a .ts or .js file. Give the path of one.");
+  const extension = /\.[cm]?[jt]sx?$/i.exec(file)?.[0];
+  if (!isFile || !extension) throw refusal("is not a .ts or .js file. Give the path of one.");
+  // Neither Node nor the loader would know it.
+  if (/[A-Z]/.test(extension))
+    throw refusal(`ends in "${extension}". Rename it to end in "${extension.toLowerCase()}".`);
 
   // The loader would put U+FFFD in place of each accent in a prompt, and say nothing.
   const bytes = await readFile(file).catch(({ code }: NodeJS.ErrnoException) => {
@@ -56,9 +61,16 @@ export async function loadFleet(path: string): Promise<Fleet> {
   if (!isUtf8(bytes)) throw refusal("is not UTF-8 text. Save it as UTF-8.");
 
   const jiti = importerFor(file);
-  const fleet = await jiti.import<Fleet | undefined>(file, { default: true }).catch((error) => {
+  return jiti.import<Value | undefined>(file, { default: true }).catch((error) => {
     throw refusal(`does not load: ${causeOf(error)}. Correct the module, or install what it imports.`);
   });
+}
+
+/** Imports the fleet that a module exports by default. */
+export async function loadFleet(path: string): Promise<Fleet> {
+  const refusal = (problem: string): PurserError =>
+    new PurserError("invalid_fleet", `The fleet module "${path}" ${problem}`);
+  const fleet = await importDefault<Fleet>(path, refusal);
   if (fleet?.kind !== "fleet") throw refusal("exports no fleet. End it with `export default defineFleet({ … })`.");
   return defineFleet(fleet);
 }

@@ -83,8 +83,13 @@ export class AgentFailedError extends PurserError {
 
 type Shortfall = Required<Pick<ErrorInfo, "dimension" | "need" | "left">> & Pick<ErrorInfo, "cap">;
 
+/** What is left of such a cap tells of other tenants' spending, so it stays out of a run's record. */
+function isShared(cap: Shortfall["cap"]): boolean {
+  return cap?.startsWith("fleet") ?? false;
+}
+
 function describeShortfall(action: string, { dimension, need, left, cap }: Shortfall): string {
-  const problem = `cannot cover ${action}: need ${need}, left ${left}.`;
+  const problem = `cannot cover ${action}: need ${need}${isShared(cap) ? "" : `, left ${left}`}.`;
   if (!cap) return `The ${dimension} budget ${problem} Raise the budget or ask for less.`;
   const [owner, period] = cap.split("_");
   return `The ${owner}'s ${dimension} cap for this ${period} ${problem} Raise it in \`caps\`, or wait for the next ${period} (UTC).`;
@@ -141,7 +146,10 @@ export function failureOf(error: unknown): Failure {
   }
   if (error instanceof BudgetExhaustedError) {
     const { code, message, dimension, need, left, cap } = error;
-    return { stopReason: "budget_exhausted", error: { code, message, dimension, need, left, cap } };
+    return {
+      stopReason: "budget_exhausted",
+      error: { code, message, dimension, need, left: isShared(cap) ? undefined : left, cap },
+    };
   }
   if (error instanceof PurserError) {
     const { code, message, stopReason = "failed", cycle } = error;

@@ -23,7 +23,7 @@ export interface TestFleet<Of extends Fleet = Fleet> {
     /** Lets queued work reach its next wait, then moves the fleet's time on: sleeps end and deadlines pass. */
     advance(ms: number): Promise<void>;
   };
-  /** Runs what `purser replay --save` wrote, once parsed. `difference` is absent if all went as it had before. */
+  /** Runs what `purser replay --out` wrote, once parsed. `difference` is absent if all went as it had before. */
   replay(recording: unknown, options?: ReplaySettings): Promise<{ result: RunResult; difference?: Difference }>;
   /** Stops everything. Throws if any run's books do not add up. */
   close(): Promise<void>;

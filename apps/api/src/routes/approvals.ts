@@ -1,5 +1,6 @@
 import type { DecisionInput } from "@purser/client";
 import { type Approval, labelSchema, summarySchema } from "@purser/core";
+import { readApproval, toApproval } from "@purser/store/approvals";
 import { z } from "zod";
 import { requireOwn } from "../ownership.js";
 import { pageQuery, pageSchema, takePage } from "../paging.js";
@@ -63,6 +64,20 @@ export const approvalRoutes = [
         .filter((open) => tenant === undefined || open.tenant === tenant)
         .filter((open) => after === undefined || compare(cursorOf(open), after) > 0);
       return takePage(rest, { after, limit, cursorOf });
+    },
+  }),
+  route({
+    name: "getApproval",
+    method: "GET",
+    path: "/approvals/{id}",
+    summary: "One question, open or not, with its decision",
+    scope: "read",
+    about: "approval",
+    params: idParams,
+    reply: approval.extend({ decision: decision.nullable().describe("Null while it is open.") }),
+    async handle({ store, params }) {
+      const found = await readApproval(store, params.id);
+      return { ...toApproval(found.approval), decision: found.decision ?? null };
     },
   }),
   route({

@@ -50,6 +50,7 @@ export const progressRoute = route({
   name: "getProgress",
   method: "GET",
   path: "/runs/{id}/progress",
+  isInternal: true,
   summary: "What a run has added since some cursors, without payloads, for following one of any size",
   scope: "read",
   about: "run",

@@ -10,6 +10,8 @@ export const runSummary = z
     state: runState,
     stopReason: stopReason.nullable(),
     tenant: z.string().optional(),
+    thread: z.string().optional(),
+    openApprovals: z.int().describe("How many of its questions wait for a person."),
     version: z.string().optional(),
     replayOf: z.string().optional().describe("The run that it is a replay of."),
     lastAgent: z.string(),

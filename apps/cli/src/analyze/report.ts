@@ -87,20 +87,22 @@ function passing({ handoffs, omitted }: LogAnalysis): string[] {
   return table(["HANDOFF", "BYTES", "PASSED ON", "LEFT OUT"], rows, rows.length + omitted.handoffs);
 }
 
-function story({ message, msg_id, path, let_through, caught_by, downstream }: FirstError): string[] {
+type Namer = (msg_id: string) => string;
+
+function story({ message, msg_id, path, let_through, caught_by, downstream }: FirstError, nameOf: Namer): string[] {
   const checks = let_through?.checks.join(", ");
   const facts = [
-    ["Came in at", msg_id],
+    ["Came in at", nameOf(msg_id)],
     ...path.map((step, index) => [index === 0 ? "Went by" : "", route(step)]),
     ...(let_through
       ? [
           [
             "Let through by",
-            `${checks ? `the checks ${checks}` : "a handoff with no acceptance check"} (${let_through.msg_id})`,
+            `${checks ? `the checks ${checks}` : "a handoff with no acceptance check"} (${nameOf(let_through.msg_id)})`,
           ],
         ]
       : []),
-    ["Caught by", caught_by ? `the decision of ${caught_by.sender} (${caught_by.msg_id})` : "nothing"],
+    ["Caught by", caught_by ? `the decision of ${caught_by.sender} (${nameOf(caught_by.msg_id)})` : "nothing"],
     [
       "Downstream",
       `${count(downstream.messages, "envelope")} from ${count(downstream.agents.length, "agent")}, ${count(downstream.tokens, "token")}`,
@@ -109,20 +111,22 @@ function story({ message, msg_id, path, let_through, caught_by, downstream }: Fi
   return [message, ...tableLines(facts)];
 }
 
-function findingLines(findings: LogFinding[]): string[] {
+function findingLines(findings: LogFinding[], nameOf: Namer): string[] {
   const rows = findings.slice(0, MAX_FINDINGS).map(({ severity, kind, message, line, msg_ids: [id] }) => {
-    const where = kind === "broken_line" ? undefined : line === undefined ? id : `line ${line}`;
+    const where = kind === "broken_line" ? undefined : line === undefined ? id && nameOf(id) : `line ${line}`;
     return [severity, kind, where ? `${message} [${where}]` : message];
   });
   const more = findings.length - rows.length;
   return [...tableLines(rows), ...(more > 0 ? [`… and ${number(more)} more, which --json lists`] : [])];
 }
 
-export function reportLines(analysis: LogAnalysis): string[] {
+export function reportLines(analysis: LogAnalysis, seqs?: Map<string, number>): string[] {
   const { messages, runs, tokens, kinds, cycle, findings, first_error } = analysis;
   const mix = Object.entries(kinds).map(([kind, amount]) => `${number(amount)} ${kind}`);
   const isHealthy = findings.every(({ severity }) => severity === "info");
   const untold = findings.filter(({ message }) => message !== first_error?.message);
+  // As the dashboard and `replay --from` do. Each run counts from 1, so among several only an id will do.
+  const nameOf: Namer = (id) => (runs === 1 && seqs?.has(id) ? `seq ${seqs.get(id)}` : id);
   const usd = costOf(analysis);
   const spent = `${tokens ? `, ${count(tokens, "token")}` : ""}${usd ? `, ${dollars(usd)}` : ""}`;
   return [
@@ -131,9 +135,9 @@ export function reportLines(analysis: LogAnalysis): string[] {
     ...(isHealthy ? ["No errors or warnings."] : []),
     ...section(
       first_error?.severity === "info" ? "First error (caught)" : "First error",
-      first_error ? story(first_error) : [],
+      first_error ? story(first_error, nameOf) : [],
     ),
-    ...section("Findings", findingLines(untold)),
+    ...section("Findings", findingLines(untold, nameOf)),
     ...section(spent ? "Where the money went" : "Agents", spending(analysis)),
     ...section("Who waited on whom", waiting(analysis)),
     ...section("What handoffs passed on of their sender's task", passing(analysis)),

@@ -1,17 +1,10 @@
-import { openClient } from "@purser/client";
 import { findAgent, unknownRoleError } from "@purser/core";
 import { catchSignals } from "@purser/service";
 import { readRegistry } from "@purser/store/registry";
-import type { Store } from "@purser/store/store";
-import type { Advise } from "../advice.js";
 import type { FleetFlags } from "../flags.js";
 import { locateFleet, openStore } from "../redis.js";
 import { openSession, type Session } from "../session.js";
 import { say } from "../terminal.js";
-import { commandLines, questionLines } from "../view/approvals.js";
-import type { Journal } from "./journal.js";
-
-const QUESTIONS_MS = 2_000;
 
 /** Where a command's runs are done. */
 export interface Venue {
@@ -39,22 +32,4 @@ export async function findVenue(
   if (!roles) say(`No worker of "${fleet}" has started yet. The runs wait for one, and are checked then.`);
   else if (missing !== undefined) throw unknownRoleError(subject, missing, Object.keys(roles));
   return { fleet, open: async () => ({ store, signals: catchSignals(), stop: async () => {} }) };
-}
-
-/** Tells of each question that a run in flight has for a person, until the function that it returns is called. */
-export function relayQuestions(store: Store, journal: Journal, advise: Advise, tell: typeof say): () => void {
-  const { approvals } = openClient(store);
-  let told = new Set<string>();
-  const timer = setInterval(async () => {
-    const questions = await approvals.list().catch(() => undefined);
-    if (!questions) return;
-    const lines = new Map([...journal.open.values()].map(({ runId, line }) => [runId, line]));
-    const ours = questions.filter(({ runId }) => lines.has(runId));
-    for (const question of ours.filter(({ id }) => !told.has(id))) {
-      const heading = `Line ${lines.get(question.runId)} waits for a person.`;
-      for (const line of [heading, ...questionLines(question), ...commandLines(question, advise)]) tell(line);
-    }
-    told = new Set(ours.map(({ id }) => id));
-  }, QUESTIONS_MS);
-  return () => clearInterval(timer);
 }

@@ -21,9 +21,9 @@ export async function analyze(name: string, options: AnalyzeFlags): Promise<void
   const { handle, ledger } = await openSource(name, options);
   atExit(() => handle.close());
   const lines = logLines(handle);
-  const analysis = await (isChat
-    ? analyzeChats(lines, options.messagesField)
-    : analyzeSource({ lines, recall: (place) => valueAt(handle, place), ledger }));
+  const { analysis, seqs } = isChat
+    ? { analysis: await analyzeChats(lines, options.messagesField) }
+    : await analyzeSource({ lines, recall: (place) => valueAt(handle, place), ledger });
 
   const broken = analysis.findings.filter(({ kind }) => kind === "broken_line");
   if (analysis.runs === 0 && broken[0]) {
@@ -34,5 +34,5 @@ export async function analyze(name: string, options: AnalyzeFlags): Promise<void
   if (options.json || options.mermaid) for (const { message } of broken) say(message);
   if (options.json) await printJson(analysis);
   else if (options.mermaid) await print(toMermaid(analysis));
-  else await print(analysis.runs === 0 ? ["The log is empty."] : reportLines(analysis));
+  else await print(analysis.runs === 0 ? ["The log is empty."] : reportLines(analysis, seqs));
 }

@@ -6,11 +6,11 @@ import { openKnownFleet } from "../redis.js";
 import { print, printJson, say } from "../terminal.js";
 import { commandLines, questionLines } from "../view/approvals.js";
 
-export async function approvals(options: FleetFlags & JsonFlags & { run?: string }): Promise<void> {
+export async function approvals(options: FleetFlags & JsonFlags & { run?: string; tenant?: string }): Promise<void> {
   const store = await openKnownFleet(options);
   // A mistyped id would otherwise look like a run with no questions.
   if (options.run !== undefined) await readRun(store, options.run);
-  const open = await listApprovals(store, options.run);
+  const open = (await listApprovals(store, options.run)).filter(({ tenant }) => tenant === (options.tenant ?? tenant));
   if (options.json) return void (await printJson(open));
   if (open.length === 0) say("No question is open.");
   const advise = adviser(store.fleet, options);

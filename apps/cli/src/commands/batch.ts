@@ -1,37 +1,31 @@
-import { setMaxListeners } from "node:events";
 import { openClient } from "@purser/client";
 import { PurserError, toAmounts } from "@purser/core";
-import { whenAborted } from "@purser/service";
-import { adviser } from "../advice.js";
+import { attend, stoppedLine } from "../batch/attend.js";
 import { openFiles } from "../batch/files.js";
 import type { Job } from "../batch/lines.js";
 import { toBudget } from "../batch/outcome.js";
-import { progressLine, showProgress } from "../batch/progress.js";
+import { progressLine } from "../batch/progress.js";
 import { Purse } from "../batch/purse.js";
 import { countEnded, type Tally } from "../batch/results.js";
 import { Runner } from "../batch/runner.js";
-import { findVenue, relayQuestions } from "../batch/venue.js";
-import type { FleetFlags, JsonFlags, LimitFlags } from "../flags.js";
+import { findVenue } from "../batch/venue.js";
+import type { EachRunFlags, FleetFlags, JsonFlags, LimitFlags } from "../flags.js";
 import { startOptionsOf } from "../input.js";
-import { switchLines } from "../switches.js";
 import { print, printJson, say } from "../terminal.js";
 import { count, formatCount } from "../view/format.js";
 
 const OUT_OF_MONEY =
   "The budget has run out. To go on, run it again with a higher --usd or --tokens: the new total, with what has been spent.";
 
-interface Flags extends FleetFlags, LimitFlags, JsonFlags {
+interface Flags extends FleetFlags, LimitFlags, EachRunFlags, JsonFlags {
   input: string;
   out?: string;
-  runTokens?: number;
-  runUsd?: number;
   concurrency: number;
   retry?: boolean;
-  tenant?: string;
 }
 
 export async function batch(path: string | undefined, role: string | undefined, options: Flags): Promise<void> {
-  if (role === undefined || (path === undefined && /\.[cm]?[jt]s$/.test(role))) {
+  if (role === undefined || (path === undefined && /\.[cm]?[jt]s$/i.test(role))) {
     throw new PurserError("invalid_option", "The role is missing. Write: purser batch [fleet] <role> --input FILE");
   }
   try {
@@ -58,30 +52,21 @@ async function runBatch(path: string | undefined, role: string, options: Flags):
   const session = await venue.open();
   if (!session) return;
   const { store, signals } = session;
-  const advise = adviser(venue.fleet, options);
-  for (const line of await switchLines(store, advise)) say(line);
-
   const describe = (): string => progressLine(results.tally, journal.costs.spent, total);
-  const progress = showProgress(results.tally, describe);
-  const stopRelay = relayQuestions(store, journal, advise, progress.say);
-  const over = new AbortController();
-  const signal = AbortSignal.any([signals.stop, over.signal]);
-  setMaxListeners(0, signal);
   const purse = new Purse({ total, each }, journal.costs, options.concurrency);
   const setting = { client: openClient(store), role, startOptions, retry: options.retry ?? false };
-  const runner = new Runner({ ...setting, journal, results, purse, say: progress.say, signal });
-  await Promise.race([whenAborted(signal), runner.run(options.input, rejoined)]).finally(() => {
-    over.abort();
-    stopRelay();
-    progress.stop();
+  let runner: Runner | undefined;
+  await attend(session, options, { journal, tally: results.tally, describe }, (tools) => {
+    runner = new Runner({ ...setting, ...tools, journal, results, purse });
+    return runner.run(options.input, rejoined);
   });
-  await Promise.all([session.stop(), results.rebuild()]);
+  await results.rebuild();
 
   const { tally } = results;
   const { done = 0, budget_exhausted: short = 0, invalid = 0 } = tally.ended;
   say(describe());
-  if (signals.stop.aborted) say(`Stopped, with ${count(journal.open.size, "run")} in flight. Run it again to resume.`);
-  else if (runner.isOutOfMoney) say(OUT_OF_MONEY);
+  if (signals.stop.aborted) say(stoppedLine(journal));
+  else if (runner?.isOutOfMoney) say(OUT_OF_MONEY);
   else if (short > 0) say("To give lines more, run it again with a higher total, --run-usd or --run-tokens.");
   const failed = countEnded(tally) - done - short - invalid;
   if (failed > 0) say(`${count(failed, "line")} ended badly, and will run again only with --retry.`);

@@ -1,32 +1,28 @@
 import { Console } from "node:console";
-import { setMaxListeners } from "node:events";
 import { appendFileSync, writeFileSync } from "node:fs";
 import { comparePairs, type Side } from "@purser/analysis/study/comparison";
 import { jsonLine } from "@purser/control/printable";
 import { PurserError } from "@purser/core";
 import { whenAborted } from "@purser/service";
-import { adviser } from "../advice.js";
+import { attend, stoppedLine } from "../batch/attend.js";
 import { checkInput, openFiles } from "../batch/files.js";
-import { showProgress } from "../batch/progress.js";
-import { findVenue, relayQuestions } from "../batch/venue.js";
-import type { FleetFlags, JsonFlags, LimitFlags } from "../flags.js";
+import { findVenue } from "../batch/venue.js";
+import type { EachRunFlags, FleetFlags, JsonFlags } from "../flags.js";
 import { startOptionsOf } from "../input.js";
 import { Contest } from "../study/contest.js";
 import { loadScorer } from "../study/scorer.js";
 import { countTasks, readTasks } from "../study/tasks.js";
 import { watchWorkers } from "../study/unserved.js";
-import { switchLines } from "../switches.js";
 import { print, printJson, say } from "../terminal.js";
 import { comparisonLines } from "../view/comparison.js";
 import { count } from "../view/format.js";
 
-interface Flags extends FleetFlags, LimitFlags, JsonFlags, Record<Side, string> {
+interface Flags extends FleetFlags, EachRunFlags, JsonFlags, Record<Side, string> {
   input: string;
   scorer: string;
-  field?: string;
+  inputField?: string;
   out?: string;
   concurrency: number;
-  tenant?: string;
 }
 
 export async function compare(path: string | undefined, options: Flags): Promise<void> {
@@ -39,11 +35,11 @@ export async function compare(path: string | undefined, options: Flags): Promise
 }
 
 async function runComparison(path: string | undefined, options: Flags): Promise<void> {
-  const { team, single, input, field, tenant } = options;
+  const { team, single, input, inputField: field, tenant } = options;
   const { out = `${input.replace(/\.jsonl$/i, "")}.compare.jsonl` } = options;
   if (team === single)
     throw new PurserError("invalid_option", `--team and --single are both "${team}". Name two roles.`);
-  const startOptions = startOptionsOf(options);
+  const startOptions = startOptionsOf({ ...options, tokens: options.runTokens, usd: options.runUsd });
   checkInput(input);
   const tasks = await countTasks(input, field);
   const scorer = await loadScorer(options.scorer);
@@ -55,38 +51,25 @@ async function runComparison(path: string | undefined, options: Flags): Promise<
   const session = await venue.open();
   if (!session) return;
   const { store, signals } = session;
-  const advise = adviser(venue.fleet, options);
-  for (const line of await switchLines(store, advise)) say(line);
-  const tally = { lines: tasks, ended: { done: 0 } };
-  const progress = showProgress(tally, () => `${tally.ended.done} of ${count(tasks, "task")}`);
-  const stops = [
-    progress.stop,
-    relayQuestions(store, journal, advise, progress.say),
-    watchWorkers(store, [team, single], progress.say),
-  ];
-  const over = new AbortController();
-  const signal = AbortSignal.any([signals.stop, over.signal]);
-  setMaxListeners(0, signal);
-
   writeFileSync(out, "", { mode: 0o600 });
   const record = (row: object): void => appendFileSync(out, jsonLine(row));
-  const roles = { team, single };
-  const contest = new Contest({ store, roles, startOptions, journal, scorer, record, say: progress.say, signal });
-  const queue = readTasks(input, field);
-  const lanes = Array.from({ length: options.concurrency }, async () => {
-    for await (const task of queue) {
-      if (signal.aborted) return;
-      await contest.play(task);
-      tally.ended.done++;
-    }
+  const tally = { lines: tasks, ended: { done: 0 } };
+  const describe = (): string => `${tally.ended.done} of ${count(tasks, "task")}`;
+  let contest: Contest | undefined;
+  await attend(session, options, { journal, tally, describe }, ({ say, signal }) => {
+    void whenAborted(signal).then(watchWorkers(store, [team, single], say));
+    contest = new Contest({ store, roles: { team, single }, startOptions, journal, scorer, record, say, signal });
+    const queue = readTasks(input, field);
+    const lanes = Array.from({ length: options.concurrency }, async () => {
+      for await (const task of queue) {
+        if (signal.aborted) return;
+        await contest?.play(task);
+        tally.ended.done++;
+      }
+    });
+    return Promise.all(lanes);
   });
-  await Promise.race([whenAborted(signal), Promise.all(lanes)]).finally(() => {
-    over.abort();
-    for (const stop of stops) stop();
-    return session.stop();
-  });
-  if (signals.stop.aborted)
-    return say(`Stopped, with ${count(journal.open.size, "run")} in flight. Run it again to resume.`);
+  if (signals.stop.aborted || !contest) return say(stoppedLine(journal));
   await report(contest, tasks, { ...options, out });
 }
 

@@ -18,13 +18,13 @@ interface Flags extends FleetFlags, LimitFlags, JsonFlags {
   live?: string[];
   from?: number;
   allow?: string[];
-  save?: string;
+  out?: string;
 }
 
 async function saveTo(path: string, recording: Recording): Promise<void> {
   await writeFile(path, `${JSON.stringify(recording, null, 2)}\n`, { flag: "wx", mode: 0o600 }).catch(({ code }) => {
     const problem = code === "EEXIST" ? "exists. Delete it, or name" : `cannot be written (${code}). Name`;
-    throw new PurserError("invalid_option", `--save "${path}" ${problem} another file.`);
+    throw new PurserError("invalid_option", `--out "${path}" ${problem} another file.`);
   });
   say(`Saved the recording as "${path}". It holds the run's input and replies, so read it before you share it.`);
 }
@@ -38,15 +38,15 @@ function endingLine({ stopReason = "done", output }: Record<string, unknown>, re
 }
 
 export async function replay(path: string | undefined, id: string | undefined, options: Flags): Promise<void> {
-  if (id === undefined || /\.[cm]?[jt]s$/.test(id)) {
+  if (id === undefined || /\.[cm]?[jt]s$/i.test(id)) {
     throw new PurserError("invalid_option", "The run is missing. Write: purser replay [fleet] <run>");
   }
-  const { live, from, allow, save } = options;
+  const { live, from, allow, out } = options;
   const { budget = {} } = startOptionsOf(options);
   const venue = await findVenue(path, live ?? [], options, "The replay");
   // Before any process is started, so that a wrong id is refused at once.
   const recording = await recordRun(await openKnownFleet({ ...options, fleet: venue.fleet }), id);
-  if (save !== undefined) await saveTo(save, recording);
+  if (out !== undefined) await saveTo(out, recording);
 
   process.exitCode = 1;
   const session = await venue.open();

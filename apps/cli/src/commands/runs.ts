@@ -11,20 +11,21 @@ function row(id: string, started: string, state: string, role: string, spend: st
   return [id.padEnd(20), started.padEnd(20), state.padEnd(16), role.padEnd(12), spend].join("  ");
 }
 
-export async function runs(options: FleetFlags & JsonFlags): Promise<void> {
+export async function runs(options: FleetFlags & JsonFlags & { tenant?: string }): Promise<void> {
+  const { tenant } = options;
   const store = await openKnownFleet(options);
   if (options.json) {
     const all: RunSummary[] = [];
-    for await (const record of listRuns(store)) all.push(summarizeRun(record));
+    for await (const record of listRuns(store, { tenant })) all.push(summarizeRun(record));
     return void (await printJson(all));
   }
   let isFirst = true;
-  for await (const record of listRuns(store)) {
+  for await (const record of listRuns(store, { tenant })) {
     const run = summarizeRun(record);
     if (isFirst) await print([row("RUN", "STARTED", "STATE", "ROLE", "SPENT")]);
     isFirst = false;
     const spend = formatSpend(run.budget) + (run.tenant ? `, for ${run.tenant}` : "");
     if (!(await print([row(run.runId, formatTime(run.startedAt), stateOf(run), run.role, spend)]))) return;
   }
-  if (isFirst) say(`The fleet "${store.fleet}" has no runs.`);
+  if (isFirst) say(`The fleet "${store.fleet}" has no runs${tenant ? ` for "${tenant}"` : ""}.`);
 }

@@ -7,7 +7,7 @@ import { print, printJson } from "../terminal.js";
 import { commandLines, questionLines } from "../view/approvals.js";
 import { boardLines, conflictLines } from "../view/board.js";
 import { cacheLines, failureLines, formatTime, headline, indented, parkedLines, valueLines } from "../view/format.js";
-import { treeLines } from "../view/tree.js";
+import { agentLines, firstLines } from "../view/wide.js";
 
 function titled(title: string, lines: string[]): string[] {
   return lines.length === 0 ? [] : [title, ...lines];
@@ -24,15 +24,17 @@ export async function show(id: string, options: FleetFlags & JsonFlags): Promise
 
   const advise = adviser(store.fleet, options);
   const forTenant = status.tenant ? ` for ${status.tenant}` : "";
+  const inThread = status.thread ? ` in the thread ${status.thread}` : "";
+  const started = `Started ${formatTime(status.startedAt)}${forTenant}${inThread}`;
   const sections = [
-    [headline(status), `Started ${formatTime(status.startedAt)}${forTenant}; deadline ${formatTime(status.deadline)}`],
-    treeLines(status.agents),
+    [headline(status), `${started}; deadline ${formatTime(status.deadline)}`],
+    agentLines(status.agents),
     cacheLines(status),
     result ? failureLines(result) : parkedLines(status.agents),
     status.state === "paused" ? await switchLines(store, advise) : [],
     ...approvals.map((approval) => [...questionLines(approval), ...commandLines(approval, advise)]),
-    titled("Board:", indented(boardLines(board))),
-    titled("Conflicts:", indented(conflictLines(board))),
+    titled("Board:", indented(firstLines(boardLines(board)))),
+    titled("Conflicts:", indented(firstLines(conflictLines(board)))),
     titled("Output:", valueLines(result?.output)),
     titled("Partial result:", valueLines(result?.partial)),
   ];

@@ -6,6 +6,7 @@ export function addApprovals(program: Command): void {
   const decision = (): Option[] => [flags.by(), flags.reason(), flags.fleet()];
   add(program, "approvals", "list the questions that await a person", [
     new Option("--run <id>", "only this run's"),
+    flags.ofTenant(),
     flags.json(),
     flags.fleet(),
   ]).action(async (options) => (await import("../commands/approvals.js")).approvals(options));

@@ -12,7 +12,9 @@ export function addProcesses(program: Command): void {
     async (path, options) => (await import("../commands/worker.js")).worker(path, options),
   );
   add(program, "supervisor", "enforce deadlines, end stuck runs, delete old ones", [
-    new Option("--archive <dir>", "export each run to this folder before deleting it").env("PURSER_ARCHIVE"),
+    new Option("--archive <dir>", "export each run to this folder before deleting it (default: none)").env(
+      "PURSER_ARCHIVE",
+    ),
     flags.fleet(),
     ...flags.metrics(),
   ]).action(async (options) => (await import("../commands/supervisor.js")).supervisor(options));

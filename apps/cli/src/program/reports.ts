@@ -4,7 +4,7 @@ import { add } from "./add.js";
 
 export function addReports(program: Command): void {
   const report = (): Option[] => [flags.json(), flags.fleet()];
-  add(program, "runs", "list runs, newest first", report()).action(async (options) =>
+  add(program, "runs", "list runs, newest first", [flags.ofTenant(), ...report()]).action(async (options) =>
     (await import("../commands/runs.js")).runs(options),
   );
   add(program, "show <run>", "show a run's agents, spend and result", report()).action(async (id, options) =>

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { flags } from "../flags.js";
+import { A_DEADLINE, flags } from "../flags.js";
 import { add } from "./add.js";
 
 const MAX_CONCURRENCY = 1_000;
@@ -14,18 +14,28 @@ export function like(model: Option, usage: string, help: string): Option {
   return Object.assign(new Option(usage, help), { parseArg: model.parseArg });
 }
 
+export function eachRun(): Option[] {
+  return [
+    like(flags.timeout(), "--timeout <duration>", `each run's deadline, ${A_DEADLINE}`),
+    like(flags.tenant(), "--tenant <name>", "whose runs they are (default: none)"),
+  ];
+}
+
 function batchOptions(): Option[] {
   return [
     new Option("--input <file>", "the inputs, one JSON value a line").makeOptionMandatory(),
     new Option("--out <file>", "the results (default: NAME.results.jsonl, beside the inputs)"),
-    like(flags.tokens(), "--tokens <count>", "the whole batch's budget in tokens"),
-    like(flags.usd(), "--usd <dollars>", "the whole batch's budget in dollars"),
+    like(
+      flags.tokens(),
+      "--tokens <count>",
+      "the whole batch's budget in tokens (default: no limit, or as it last was)",
+    ),
+    like(flags.usd(), "--usd <dollars>", "the whole batch's budget in dollars (default: no limit, or as it last was)"),
     like(flags.tokens(), "--run-tokens <count>", "each run's budget in tokens (default: a share of --tokens)"),
     like(flags.usd(), "--run-usd <dollars>", "each run's budget in dollars (default: a share of --usd)"),
-    like(flags.timeout(), "--timeout <duration>", "each run's deadline, such as 90s or 1h30m"),
+    ...eachRun(),
     new Option("--concurrency <count>", "runs at once").argParser(toConcurrency).default(8),
     new Option("--retry", "also run again the lines that did not end as done"),
-    like(flags.tenant(), "--tenant <name>", "whose runs they are"),
     flags.json(),
     flags.fleet(),
   ];

@@ -13,10 +13,7 @@ function toPublicUrl(text: string): string {
 }
 
 export function apiPort(): Option {
-  return new Option("--port <port>", "the API's port; 0 picks a free one")
-    .env("PURSER_API_PORT")
-    .argParser(toPort)
-    .default(7420);
+  return new Option("--port <port>", "the API's port; 0 picks a free one").argParser(toPort).default(7420);
 }
 
 export function addServing(program: Command): void {
@@ -25,7 +22,10 @@ export function addServing(program: Command): void {
     new Option("--host <address>", "any but a loopback address needs tokens").argParser(toHost).default(LOOPBACK),
     new Option("--tokens-file <file>", "bearer tokens, as JSON (default: the JSON in PURSER_API_TOKENS)"),
     flags.a2a(),
-    new Option("--public-url <url>", "the API's address behind a proxy, for A2A cards").argParser(toPublicUrl),
+    new Option(
+      "--public-url <url>",
+      "the API's address behind a proxy, for A2A cards (default: the request's)",
+    ).argParser(toPublicUrl),
     flags.fleet(),
     ...flags.metrics(),
   ]).action(async (options) => (await import("../commands/api.js")).api(options));

@@ -1,7 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { flags, toList, toOneName } from "../flags.js";
+import { DEFAULT_BUDGET, flags, toList, toOneName } from "../flags.js";
 import { add } from "./add.js";
-import { like, toConcurrency } from "./runs.js";
+import { eachRun, like, toConcurrency } from "./runs.js";
+
+const REPLAY_BUDGET = "(default: no limit; with neither budget, the original's)";
 
 function toCount(text: string): number {
   if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
@@ -20,12 +22,18 @@ function shareUpTo(most: number, remedy: string): (text: string) => number {
 
 function replayOptions(): Option[] {
   return [
-    new Option("--live <role>", "a role whose models and read tools are really called; repeatable").argParser(toList),
-    new Option("--from <seq>", "all is live once this envelope has been written").argParser(toCount),
-    new Option("--allow <tool>", "a tool with effects that is really called where live; repeatable").argParser(toList),
-    new Option("--save <file>", "also write the recording to a new file, for a test").argParser(toOneName),
-    like(flags.tokens(), "--tokens <count>", "the replay's budget in tokens (default: the original's budget)"),
-    like(flags.usd(), "--usd <dollars>", "the replay's budget in dollars"),
+    new Option(
+      "--live <role>",
+      "a role whose models and read tools are really called; repeatable (default: none)",
+    ).argParser(toList),
+    new Option("--from <seq>", "all is live once this envelope has been written (default: never)").argParser(toCount),
+    new Option(
+      "--allow <tool>",
+      "a tool with effects that is really called where live; repeatable (default: none)",
+    ).argParser(toList),
+    new Option("--out <file>", "also write the recording to a new file, for a test").argParser(toOneName),
+    like(flags.tokens(), "--tokens <count>", `the replay's budget in tokens ${REPLAY_BUDGET}`),
+    like(flags.usd(), "--usd <dollars>", `the replay's budget in dollars ${REPLAY_BUDGET}`),
   ];
 }
 
@@ -37,13 +45,15 @@ function compareOptions(): Option[] {
     needed("--single <role>", "the role that works alone"),
     needed("--input <file>", "the tasks, one JSON value a line"),
     needed("--scorer <module>", "its default export takes a task and a result, and gives a boolean or 0 to 1"),
-    new Option("--field <name>", "give the agents only this field of each task").argParser(toOneName),
+    new Option(
+      "--input-field <name>",
+      "the field of each task that the agents get (default: the whole task)",
+    ).argParser(toOneName),
     new Option("--out <file>", "a row for each run (default: NAME.compare.jsonl, beside the tasks)"),
-    like(flags.tokens(), "--tokens <count>", "each run's budget in tokens"),
-    like(flags.usd(), "--usd <dollars>", "each run's budget in dollars"),
-    like(flags.timeout(), "--timeout <duration>", "each run's deadline, such as 90s or 1h30m"),
+    like(flags.tokens(), "--run-tokens <count>", `each run's budget in tokens ${DEFAULT_BUDGET}`),
+    like(flags.usd(), "--run-usd <dollars>", `each run's budget in dollars ${DEFAULT_BUDGET}`),
+    ...eachRun(),
     new Option("--concurrency <count>", "tasks at once").argParser(toConcurrency).default(4),
-    like(flags.tenant(), "--tenant <name>", "whose runs they are"),
   ];
 }
 
@@ -55,7 +65,7 @@ function adviseOptions(): Option[] {
     new Option("--kappa <share>", "what each further agent adds, as a share of one agent's time").argParser(
       shareUpTo(Number.MAX_SAFE_INTEGER, "Write a share, 0 or more, such as 0.05 or 5%."),
     ),
-    new Option("--n <count>", "the number of agents").argParser(toCount),
+    new Option("--n <count>", "the number of agents (default: the most that the run had at once)").argParser(toCount),
   ];
 }
 

@@ -1,22 +1,12 @@
-import { existsSync } from "node:fs";
-import { resolve } from "node:path";
-import { messageOf, PurserError, type RunResult } from "@purser/core";
-import { importerFor } from "@purser/worker";
+import { PurserError, type RunResult } from "@purser/core";
+import { importDefault } from "@purser/worker";
 
 /** Throws if the user's function does, or gives anything but a score. */
 export type Scorer = (task: unknown, result: RunResult) => Promise<number>;
 
 export async function loadScorer(path: string): Promise<Scorer> {
   const refusal = (problem: string): PurserError => new PurserError("invalid_option", `--scorer "${path}" ${problem}`);
-  const file = resolve(path);
-  if (!existsSync(file)) throw refusal("does not exist. Give the path of a .ts or .js module.");
-  const score = await importerFor(file)
-    .import(file, { default: true })
-    .catch((error) => {
-      throw refusal(
-        `does not load (${messageOf(error).replace(/\s+/g, " ").trim()}). Correct it, or install what it imports.`,
-      );
-    });
+  const score = await importDefault(path, refusal);
   if (typeof score !== "function") throw refusal("exports no function. Write `export default (task, result) => …`.");
 
   return async (task, result) => {

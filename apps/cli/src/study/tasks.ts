@@ -16,7 +16,7 @@ export async function* readTasks(path: string, field: string | undefined): Async
     if ("error" in job) throw refusal(job.error.message);
     const whole = job.input;
     if (field !== undefined && !(typeof whole === "object" && whole !== null && Object.hasOwn(whole, field))) {
-      throw refusal(`It has no field "${field}". Add one, or correct --field.`);
+      throw refusal(`It has no field "${field}". Add one, or correct --input-field.`);
     }
     const input = field === undefined ? whole : (whole as Record<string, unknown>)[field];
     yield { ...job, index: index++, input, whole };

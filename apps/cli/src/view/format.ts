@@ -22,8 +22,9 @@ export function formatSpend({ tokens, usd, toolCalls }: Balances): string {
   ].join(", ");
 }
 
-export function stateOf({ state, stopReason }: AgentSummary | RunSummary): string {
-  return stopReason ?? state;
+export function stateOf(of: AgentSummary | RunSummary): string {
+  const isAsking = "openApprovals" in of && of.openApprovals > 0 && of.state === "running";
+  return of.stopReason ?? (isAsking ? "awaits approval" : of.state);
 }
 
 export function formatTime(ms: number): string {

@@ -10,6 +10,7 @@ import { verdictOf } from "./approvals.js";
 import { parkedLines } from "./format.js";
 import type { Screen } from "./screen.js";
 import { speechRelay } from "./speech.js";
+import { wideRunFilter } from "./wide.js";
 
 const FRAME_MS = 150;
 const PLAIN_POLL_MS = 1_000;
@@ -33,12 +34,13 @@ function eventLine(event: RunEvent, view: Screen["view"]): string | undefined {
 /** Says what happens that no tree shows, and passes on the questions, up to the run's end. */
 export async function narrate(run: Run, screen: Screen, questions: Questions, signal: AbortSignal): Promise<void> {
   const relaySpeech = speechRelay(screen);
+  const filter = screen.view === "log" ? wideRunFilter() : undefined;
   for await (const event of run.events({ signal })) {
     relaySpeech(event);
     if (event.type === "approval") questions.add(event);
     if (event.type === "decision") questions.close(event.id);
     const line = eventLine(event, screen.view);
-    if (line) screen.say(line);
+    for (const kept of filter?.(event, line) ?? [line]) if (kept) screen.say(kept);
   }
 }
 

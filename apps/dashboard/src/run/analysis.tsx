@@ -173,7 +173,7 @@ function Report({ record, analysis }: { record: RunRecord; analysis: LogAnalysis
 export function Headline({ record }: { record: RunRecord }): JSX.Element | null {
   const path = runPath(record.latest.run.runId, "/analysis");
   const isCheap = !record.isLive && !record.latest.more && record.envelopes.length <= MAX_UNASKED_ENVELOPES;
-  const { data } = useApi<LogAnalysis>(isCheap ? path : undefined);
+  const { data } = useApi<LogAnalysis>(isCheap ? `/internal${path}` : undefined);
   const found = data?.first_error ?? data?.findings.find(({ kind }) => kind === "stale_source");
   if (!found) return null;
   return (
@@ -185,7 +185,7 @@ export function Headline({ record }: { record: RunRecord }): JSX.Element | null 
 
 export function Analysis({ record }: ViewProps): JSX.Element {
   const analysis = useApi<LogAnalysis>(
-    runPath(record.latest.run.runId, "/analysis"),
+    `/internal${runPath(record.latest.run.runId, "/analysis")}`,
     record.isLive ? LIVE_MS : undefined,
   );
   return <Loaded from={analysis}>{(data) => <Report record={record} analysis={data} />}</Loaded>;

@@ -29,7 +29,7 @@ export function useRun(id: string): Fetched<RunRecord> {
     let agents = 0;
     return repeat(
       async (signal) => {
-        const path = withQuery(runPath(id, "/progress"), { ...record?.latest.cursors, agents });
+        const path = withQuery(`/internal${runPath(id, "/progress")}`, { ...record?.latest.cursors, agents });
         const progress = await request<Progress>(path, undefined, signal);
         if (record) record.take(progress);
         else record = new RunRecord(progress);

@@ -76,13 +76,14 @@ function Cancel({ runId }: { runId: string }): JSX.Element | null {
 }
 
 function Summary({ record }: { record: RunRecord }): JSX.Element {
-  const { runId, role, state, stopReason, tenant, version, replayOf, startedAt, budget } = record.latest.run;
+  const { runId, role, state, stopReason, tenant, thread, version, replayOf, startedAt, budget } = record.latest.run;
   const live = record.isLive ? record.agents.filter(({ end }) => !end).length : 0;
   const note = (
     <>
       <Status of={stopReason ?? state} />
       <code>{runId}</code>
       {tenant && <Badge>{visible(tenant)}</Badge>}
+      {thread && <Badge>thread {visible(thread)}</Badge>}
       <span>{dateTime(startedAt)}</span>
       {version && version !== "unversioned" && <Badge>version {version}</Badge>}
       {replayOf && <a href={linkTo(runPath(replayOf))}>a replay of {replayOf}</a>}

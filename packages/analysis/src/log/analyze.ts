@@ -18,8 +18,14 @@ export interface LogSource {
   ledger?: Ledger;
 }
 
+export interface SourceAnalysis {
+  analysis: LogAnalysis;
+  /** The `seq` of each envelope that a finding or the first error names. It is apart, as a log need have none. */
+  seqs: Map<string, number>;
+}
+
 /** Keeps a few dozen bytes for each envelope, whatever its size. */
-export async function analyzeSource({ lines, recall, ledger }: LogSource): Promise<LogAnalysis> {
+export async function analyzeSource({ lines, recall, ledger }: LogSource): Promise<SourceAnalysis> {
   const [table, findings] = [new Table(recall), new Findings()];
   await takeLines(lines, findings, ({ value, place }) => {
     const entry = toEntry(value);
@@ -39,23 +45,24 @@ export async function analyzeSource({ lines, recall, ledger }: LogSource): Promi
   if (ledger) checkLedger(log, rows, figures.agents, ledger);
 
   const { edges, waits, ...totals } = figures.summary(cycle?.agents ?? null);
-  return {
+  const analysis = {
     messages: rows.length,
     ...totals,
-    findings: findings.list((row) => table.entry(row).msg_id),
+    findings: findings.list((row) => table.mention(row).msg_id),
     first_error: first ? explain(log, first) : null,
     edges,
     waits,
     handoffs: handoffs.list,
     omitted: { edges: figures.omittedEdges, handoffs: handoffs.omitted },
   };
+  return { analysis, seqs: table.seqs };
 }
 
 /** It holds the envelopes until it is done. For more than fit in memory there is `analyzeSource`. */
-export function analyzeLog(envelopes: AsyncIterable<unknown> | Iterable<unknown>): Promise<LogAnalysis> {
+export async function analyzeLog(envelopes: AsyncIterable<unknown> | Iterable<unknown>): Promise<LogAnalysis> {
   const held: unknown[] = [];
   async function* lines(): AsyncGenerator<LogLine> {
     for await (const value of envelopes) yield { line: held.push(value), place: held.length - 1, value };
   }
-  return analyzeSource({ lines: lines(), recall: (place) => held[place] });
+  return (await analyzeSource({ lines: lines(), recall: (place) => held[place] })).analysis;
 }

@@ -114,7 +114,7 @@ export function explain(log: Log, trace: Trace): FirstError {
     },
     path: path.map((row) => table.mention(row)),
     let_through: handoff
-      ? { msg_id: handoff.msg_id, checks: trace.passed ?? checksOf(handoff.payload).map(clipped) }
+      ? { msg_id: table.mention(task).msg_id, checks: trace.passed ?? checksOf(handoff.payload).map(clipped) }
       : null,
     caught_by: decision === NONE ? null : table.mention(decision),
     downstream: downstreamOf(log, trace),

@@ -79,6 +79,8 @@ function refuseAt(count: number, limit: number, noun: string): void {
 
 /** A log as a few numbers for each envelope. The few whose words matter are read again from where they came. */
 export class Table {
+  /** Of the envelopes that have been mentioned, by id. */
+  readonly seqs = new Map<string, number>();
   readonly id = new Column();
   readonly run = new Column();
   /** The hash of `causation_id`, or 0. */
@@ -173,7 +175,8 @@ export class Table {
   }
 
   mention(row: number): Mention {
-    const { msg_id, sender, recipient, kind } = this.entry(row);
+    const { msg_id, seq, sender, recipient, kind } = this.entry(row);
+    if (seq !== null) this.seqs.set(msg_id, seq);
     return { msg_id, sender, recipient, kind };
   }
 }
