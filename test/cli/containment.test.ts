@@ -1,6 +1,7 @@
 import { narrate } from "@purser/cli/view/progress";
 import type { Run, RunEvent } from "purser";
 import { expect, test } from "vitest";
+import { report } from "../../examples/runaway/demo.js";
 import { DESK, shell } from "./helpers.js";
 
 test("the runaway is ended as a loop before its budget would end it", async () => {
@@ -18,11 +19,11 @@ test("the runaway is ended as a loop before its budget would end it", async () =
 });
 
 test("a demo explains the ending that it had, even if it is not the one it was written for", async () => {
-  const demo = (...args: string[]) => shell({ REDIS_URL: undefined }).purser(["demo", ...args]);
-  const [deadlock, poor] = await Promise.all([demo("deadlock"), demo("runaway", "--tokens", "20")]);
+  const deadlock = await shell({ REDIS_URL: undefined }).purser(["demo", "deadlock"]);
   expect(deadlock.code).toBe(1);
   expect(deadlock.stdout).toMatch(/confirm +writer → reviewer.*ended as deadlock, with the cycle (\w+) → \w+ → \1/s);
-  expect(poor.stdout).toContain("ended as budget_exhausted before");
+  const cancelled = await report({ stopReason: "cancelled" }, { width: 120 }, []);
+  expect(cancelled).toContain("ended as cancelled before it could end as message_loop");
 });
 
 test("run shows the cycle of a deadlock", async () => {

@@ -1,12 +1,9 @@
 import type { Browser, Locator, Page } from "playwright-core";
-import { afterAll, expect } from "vitest";
+import { expect } from "vitest";
 import { callerOf, TOKENS, tokenOf } from "../api/helpers.js";
 import { eventually } from "../support/eventually.js";
 import { test as base } from "../support/rig.js";
 import { CHROMIUM, launchBrowser, NEEDS_CHROMIUM } from "./browser.js";
-
-let browser: Browser | undefined;
-afterAll(() => browser?.close());
 
 /** Starts an API, and opens one of its views. With `as`, the API has tokens, and the page asks for one. */
 type Visit = (view: string, options?: { as?: string }) => Promise<Page>;
@@ -17,16 +14,24 @@ export async function signIn(page: Page, as: string): Promise<void> {
 }
 
 /** A test fails if its page throws, or breaks its Content-Security-Policy. */
-export const test = base.extend<{ page: Page; faults: string[]; visit: Visit }>({
+export const test = base.extend<{ page: Page; faults: string[]; visit: Visit; launch: () => Promise<Browser> }>({
+  launch: [
+    // biome-ignore lint/correctness/noEmptyPattern: Vitest reads a fixture's needs from this pattern.
+    async ({}, use) => {
+      let launching: Promise<Browser> | undefined;
+      await use(() => (launching ??= launchBrowser()));
+      await (await launching)?.close();
+    },
+    { scope: "file" },
+  ],
   faults: async ({ skip }, use) => {
     skip(!CHROMIUM, NEEDS_CHROMIUM);
     const faults: string[] = [];
     await use(faults);
     expect(faults).toEqual([]);
   },
-  page: async ({ faults }, use) => {
-    browser ??= await launchBrowser();
-    const page = await browser.newPage({ viewport: { width: 1360, height: 860 } });
+  page: async ({ faults, launch }, use) => {
+    const page = await (await launch()).newPage({ viewport: { width: 1360, height: 860 } });
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("console", (message) => {
       if (message.type() === "error" && !message.text().startsWith("Failed to load")) faults.push(message.text());

@@ -1,6 +1,6 @@
 // Marks each test that sent a command to the kind of server that PURSER_TEST_REDIS chose, for run-core.mjs to count.
 import { Redis } from "ioredis";
-import { beforeEach } from "vitest";
+import { afterAll, beforeEach } from "vitest";
 
 // `testFleet` starts a server of its own: the chosen program, but never a cluster or one with sentinels.
 const isTopology = /^redis\+(cluster|sentinel):/.test(process.env.PURSER_TEST_REDIS_URL as string);
@@ -14,4 +14,8 @@ Redis.prototype.sendCommand = function (...args) {
 
 beforeEach(({ task }) => {
   meta = task.meta;
+});
+
+afterAll(() => {
+  Redis.prototype.sendCommand = sendCommand;
 });

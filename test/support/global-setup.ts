@@ -27,6 +27,8 @@ const KINDS: Record<string, () => Promise<RunningRedis>> = {
 export default async function setup(): Promise<() => Promise<void>> {
   // Tests, and the commands that they start, inherit this environment: none may reach the user's own Redis.
   delete process.env.REDIS_URL;
+  // Node 22 and later then compile each module once, and not in each of the processes that the tests start.
+  process.env.NODE_COMPILE_CACHE ??= resolve("node_modules/.cache/node");
   const kind = process.env.PURSER_TEST_REDIS;
   const start = kind ? KINDS[kind] : startThrowawayRedis;
   if (!start) throw new Error(`Set PURSER_TEST_REDIS to one of: ${Object.keys(KINDS).join(", ")}.`);
