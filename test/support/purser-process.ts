@@ -25,7 +25,8 @@ export function startPurser(
   node = process.execPath,
   main = MAIN,
 ): PurserProcess {
-  const child = spawn(node, [main, ...args], { env: { ...process.env, ...env } });
+  // A machine's extra certificates can double the time that Node takes to start, and no test's server needs them.
+  const child = spawn(node, [main, ...args], { env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined, ...env } });
   const lines: string[] = [];
   const logs: PurserProcess["logs"] = [];
   const exited: PurserProcess["exited"] = new Promise((resolve) =>
