@@ -80,6 +80,16 @@ test("a request over the minute's count waits for the window to pass", async ({ 
   expect(await outputOf(third)).toBe("ok");
 });
 
+test("an unanswered request is given a second to arrive before its window begins", async ({ rig }) => {
+  const { release, hold, ask } = await serveAskers(rig, { requestsPerSecond: 1 });
+  const before = Date.now();
+  await hold();
+  await ask("next");
+
+  expect(Date.now()).toBeGreaterThanOrEqual(before + 2000);
+  release.open();
+});
+
 test("a call counts as its hold until its usage is known, and then as its usage", async ({ rig }) => {
   const { prompts, release, queue, hold } = await serveAskers(rig, { tokensPerMinute: 150 });
   await hold();

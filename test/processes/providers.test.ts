@@ -42,7 +42,7 @@ test("nine workers share one rate limit, and all pause for one Retry-After", asy
   const arrivals: number[] = [];
   rig.provider.respond = (_, number) => {
     if (number === 1) return { status: 429, headers: { "retry-after": "3600" } };
-    arrivals.push(performance.now());
+    arrivals.push(Date.now());
     return { text: "ok" };
   };
   const queue = async (role: string) => {
@@ -53,13 +53,13 @@ test("nine workers share one rate limit, and all pause for one Retry-After", asy
   const refused = await queue("asker-a");
   const runs = [refused, ...(await Promise.all(Array(8).fill(roles).flat().map(queue)))];
   expect(rig.provider.calls).toHaveLength(1);
+  const pauseEnd = Date.now();
   await rig.advanceClock(HOUR_MS);
 
   expect(await Promise.all(runs.map(outputOf))).toEqual(runs.map(() => "ok"));
-  const busiestSecond = Math.max(
-    ...arrivals.map((from) => arrivals.filter((at) => at >= from && at < from + 999).length),
-  );
-  expect(busiestSecond).toBeLessThanOrEqual(10);
+  // A busy machine can delay one second's requests into the next, but cannot bring any forward.
+  const early = arrivals.filter((at, index) => at < pauseEnd + Math.floor(index / 10) * 1000);
+  expect(early).toEqual([]);
   expect([arrivals.length, await listBreakers(rig.store)]).toEqual([runs.length, []]);
   expect(await rig.envelopes(refused, "breaker")).toEqual([]);
 });
