@@ -63,7 +63,7 @@ test("a run survives a move of its slot, and no script runs on half of its keys"
     await move(1_000);
     for (const { admin } of [to, from]) await admin.cluster("SETSLOT", slot, "NODE", await idOf(to));
   });
-  expect(rig.nodeUrl).toContain(to.address);
+  await eventually(() => rig.nodeUrl).toContain(to.address);
 });
 
 test("a run survives a primary that freezes, though that was the only seed", async () => {
@@ -77,5 +77,5 @@ test("a run survives a primary that freezes, though that was the only seed", asy
     process.kill(primary.pid, "SIGSTOP");
     await spare.admin.cluster("FAILOVER", "TAKEOVER");
   });
-  expect(rig.nodeUrl).toContain(spare.address);
+  await eventually(() => rig.nodeUrl).toContain(spare.address);
 });

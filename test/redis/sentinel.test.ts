@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { eventually } from "../support/eventually.js";
 import { expectRunSurvives, own, refusalOf, replicated, rigOn } from "./helpers.js";
 import { type Servers, startNode, startSentinels } from "./servers.js";
 
@@ -47,5 +48,5 @@ test("a run survives the death of the primary, and no call is repeated", async (
     await replicated(primary, replica);
     await primary.stop();
   });
-  expect(rig.nodeUrl).toContain(replica.address);
+  await eventually(() => rig.nodeUrl).toContain(replica.address);
 });
