@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
-import { PurserError } from "@purser/core";
+import { PurserError } from "@purser/core/errors";
 
 const DOCKER_TIMEOUT_MS = 10_000;
 

@@ -2,7 +2,7 @@
 // Every command that uses the server keeps a connection to it, the first on descriptor 3. The kernel closes that
 // connection however the command ends, so the count is always right. At zero the server is shut down.
 import { createServer, Socket } from "node:net";
-import { messageOf, PurserError } from "@purser/core";
+import { messageOf, PurserError } from "@purser/core/errors";
 import { startDurableRedis } from "./durable.js";
 import { takeLock } from "./lock.js";
 import type { RunningRedis } from "./process.js";

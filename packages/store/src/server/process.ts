@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { Socket } from "node:net";
-import { PurserError } from "@purser/core";
+import { PurserError } from "@purser/core/errors";
 
 export interface RunningRedis {
   url: string;

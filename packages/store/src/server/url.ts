@@ -1,4 +1,4 @@
-import { PurserError } from "@purser/core";
+import { PurserError } from "@purser/core/errors";
 
 const SCHEME = "redis+unix://";
 
