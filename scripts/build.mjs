@@ -1,15 +1,13 @@
 // Builds every workspace, then assembles the one `dist/` that the root package publishes.
 import { spawnSync } from "node:child_process";
-import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { basename, dirname, join, relative, sep } from "node:path";
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, relative, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { build } from "esbuild";
+import { bundle } from "./bundle.mjs";
 import { hashSources, recordBuild } from "./setup/checkout.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const dist = join(root, "dist");
-/** Programs that are started by their path. */
-const PROGRAMS = ["apps/cli/dist/main.js", "apps/cli/dist/run-test.js", "packages/store/dist/server/keeper.js"];
 
 function runTool(script, ...args) {
   const { status, stdout, stderr } = spawnSync(process.execPath, [join(root, "node_modules", script), ...args], {
@@ -20,37 +18,6 @@ function runTool(script, ...args) {
   if (status === 0) return;
   process.stderr.write(stdout + stderr);
   process.exit(1);
-}
-
-/** Dependencies stay out of the bundle, so that users can update them. So do the CommonJS files that load some. */
-function leaveOutDependencies({ onResolve }) {
-  onResolve({ filter: /^[^.]/ }, ({ path, kind }) =>
-    kind === "entry-point" || path.startsWith("@purser/") ? undefined : { external: true },
-  );
-  onResolve({ filter: /\.cjs$/ }, ({ path, resolveDir }) => {
-    cpSync(join(resolveDir, path), join(dist, "lib", basename(path)));
-    return { path: `./${basename(path)}`, external: true };
-  });
-}
-
-/** Joins the modules into a few files in one folder, since a process starts more slowly for each file that it loads. */
-async function bundle() {
-  const entryPoints = readdirSync(join(root, "packages/public/src")).map((name) =>
-    join("packages/public/dist", name.replace(/ts$/, "js")),
-  );
-  await build({
-    absWorkingDir: root,
-    entryPoints: [...entryPoints, ...PROGRAMS].map((path) => join(root, path)),
-    entryNames: "[name]",
-    outdir: join(dist, "lib"),
-    bundle: true,
-    splitting: true,
-    format: "esm",
-    platform: "node",
-    tsconfigRaw: {},
-    plugins: [{ name: "dependencies", setup: leaveOutDependencies }],
-  });
-  chmodSync(join(dist, "lib/main.js"), 0o755);
 }
 
 /** The workspaces are private, so their imports of each other become relative paths. */
@@ -75,7 +42,7 @@ const sourceHash = hashSources(root);
 recordBuild(root, "");
 runTool("turbo/bin/turbo", "run", "build", "--output-logs=errors-only", "--cache-dir=.turbo/cache");
 rmSync(dist, { recursive: true, force: true });
-await bundle();
+await bundle(root);
 for (const workspace of readdirSync(join(root, "packages"))) copyTypes(workspace);
 cpSync(join(root, "apps/dashboard/dist"), join(dist, "dashboard"), { recursive: true });
 // The examples import "purser" as a user's code does, so they compile against the assembled package.

@@ -6,7 +6,14 @@ import { SetupError, say, succeeds } from "./shell.mjs";
 
 const BUILD_STAMP = "node_modules/.purser-build";
 const BUILD_FOLDERS = ["packages", "apps", "examples"];
-const BUILD_FILES = ["package.json", "package-lock.json", "tsconfig.base.json", "turbo.json", "scripts/build.mjs"];
+const BUILD_FILES = [
+  "package.json",
+  "package-lock.json",
+  "tsconfig.base.json",
+  "turbo.json",
+  "scripts/build.mjs",
+  "scripts/bundle.mjs",
+];
 const NOT_SOURCE = /^(\..*|node_modules|dist|generated|.*\.test\.ts)$/;
 
 function lockedPackages(file) {

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { cpSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
@@ -55,7 +55,8 @@ async function installAndUse(source: string): Promise<unknown> {
     followInit(purser),
   ]);
   const dashboard = readdirSync(join(project, "node_modules/purser/dist/dashboard")).sort();
-  return { review: JSON.parse(review).stopReason, own: JSON.parse(own), typeErrors, starter, dashboard };
+  const notices = readFileSync(join(project, "node_modules/purser/dist/lib/LICENSES.txt"), "utf8");
+  return { review: JSON.parse(review).stopReason, own: JSON.parse(own), typeErrors, starter, dashboard, notices };
 }
 
 const WORKING = {
@@ -63,6 +64,7 @@ const WORKING = {
   own: { length: 4, sharesErrors: true },
   typeErrors: "",
   dashboard: ["LICENSES.txt", "icon.svg", "index.html", "main.css", "main.js"],
+  notices: expect.stringMatching(/^bullmq [\d.]+\n\nMIT License/m),
   starter: ["[scripted, no model] Everyone gets 25 days", "pass 2", "0 findings, 0 warnings"].map((text) =>
     expect.stringContaining(text),
   ),

@@ -1,21 +1,23 @@
 // Marks each test that sent a command to the kind of server that PURSER_TEST_REDIS chose, for run-core.mjs to count.
-import { Redis } from "ioredis";
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { afterAll, beforeEach } from "vitest";
 
-// `testFleet` starts a server of its own: the chosen program, but never a cluster or one with sentinels.
+/** Every copy of ioredis reports here, the bundled one too. */
+const COMMANDS = "tracing:ioredis:command:start";
+// `testFleet` starts a server of its own, on a socket: the chosen program, but never a cluster or one with sentinels.
 const isTopology = /^redis\+(cluster|sentinel):/.test(process.env.PURSER_TEST_REDIS_URL as string);
-const { sendCommand } = Redis.prototype;
 let meta: { touched?: boolean } = {};
 
-Redis.prototype.sendCommand = function (...args) {
-  if (!isTopology || this.options.Connector) meta.touched = true;
-  return sendCommand.apply(this, args);
-};
+function mark({ serverPort }) {
+  if (!isTopology || serverPort) meta.touched = true;
+}
+
+subscribe(COMMANDS, mark);
 
 beforeEach(({ task }) => {
   meta = task.meta;
 });
 
 afterAll(() => {
-  Redis.prototype.sendCommand = sendCommand;
+  unsubscribe(COMMANDS, mark);
 });

@@ -6,13 +6,15 @@ import { createRequire } from "node:module";
 import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { defineFleet, type Fleet, messageOf, PurserError } from "@purser/core";
-import { createJiti, type Jiti } from "jiti";
+import type { Jiti } from "jiti";
+
+const load = createRequire(import.meta.url);
 
 const ownPath = (specifier: string): string => fileURLToPath(import.meta.resolve(specifier));
 
 /** A second copy of Purser would have error classes of its own, which the engine would not know. */
 function aliasesFor(file: string): Record<string, string> {
-  const { exports } = createRequire(import.meta.url)("purser/package.json");
+  const { exports } = load("purser/package.json");
   const entryPoints = Object.keys(exports).map((path) => `purser${path.slice(1)}`);
   const aliases = Object.fromEntries(entryPoints.map((name) => [name, ownPath(name)]));
   try {
@@ -26,6 +28,8 @@ function aliasesFor(file: string): Record<string, string> {
 
 /** Imports TypeScript as well, and needs no packages beside `file` for `purser` or `zod`. */
 export function importerFor(file: string): Jiti {
+  // To `import` it, Node would first scan its source for names, which costs more than loading it.
+  const { createJiti }: typeof import("jiti") = load("jiti");
   return createJiti(import.meta.url, { alias: aliasesFor(file) });
 }
 

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Job, JobJson } from "bullmq";
-import bullmq from "./bullmq.cjs";
+import { type Job, type JobJson, Worker } from "bullmq";
 import type { Store } from "./store.js";
 
 const RETRY_MS = 250;
@@ -17,7 +16,7 @@ export interface Consumer {
 }
 
 /** BullMQ has no event for a request that found no job, and those are all that an idle worker makes. */
-class WatchedWorker extends bullmq.Worker {
+class WatchedWorker extends Worker {
   progressAt = performance.now();
 
   protected override nextJobFromJobData(jobData?: JobJson, jobId?: string, token?: string): Promise<Job> {

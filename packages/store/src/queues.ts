@@ -16,7 +16,7 @@ export class Queues {
 
   async of(role: string): Promise<Queue> {
     // It takes longer to load than all the rest, and most commands never add a job.
-    const { Queue } = (await import("./bullmq.cjs")).default;
+    const { Queue } = await import("bullmq");
     let queue = this.queues.get(role);
     if (!queue) {
       queue = new Queue(role, {

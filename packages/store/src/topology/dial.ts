@@ -1,8 +1,7 @@
 import { isIP } from "node:net";
 import { createSecureContext, type SecureContext, type ConnectionOptions as TlsOptions } from "node:tls";
 import { messageOf, PurserError } from "@purser/core";
-import type { Redis, RedisOptions } from "ioredis";
-import ioredis from "../ioredis.cjs";
+import { Redis, type RedisOptions } from "ioredis";
 import type { Address, Target } from "../redis-url.js";
 
 const PEM = /-----BEGIN /;
@@ -51,7 +50,7 @@ export async function routeOf(target: Target): Promise<Route> {
 
 /** Opens one connection, or throws the first thing that went wrong. */
 export async function dial(options: RedisOptions & { connectTimeout: number }): Promise<Redis> {
-  const redis = new ioredis.Redis({ ...options, lazyConnect: true, replyMapping: "legacy" });
+  const redis = new Redis({ ...options, lazyConnect: true, replyMapping: "legacy" });
   let firstError: unknown;
   redis.on("error", (error) => {
     firstError ??= error;

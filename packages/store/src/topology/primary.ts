@@ -1,7 +1,6 @@
 import { connect, Socket } from "node:net";
 import { connect as connectTls } from "node:tls";
-import type { RedisOptions } from "ioredis";
-import ioredis from "../ioredis.cjs";
+import { AbstractConnector, type RedisOptions } from "ioredis";
 import { type Address, formatAddress } from "../redis-url.js";
 import type { Route } from "./dial.js";
 import { type Locate, Probes } from "./probes.js";
@@ -44,7 +43,7 @@ export class Primary {
   /** For a connection that leads to the primary, as its duplicates will. */
   get connectionOptions(): RedisOptions {
     const open = (): Socket => this.open();
-    class Connector extends ioredis.AbstractConnector {
+    class Connector extends AbstractConnector {
       constructor() {
         super(DISCONNECT_TIMEOUT_MS);
       }

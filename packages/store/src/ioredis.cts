@@ -1,4 +1,0 @@
-// See bullmq.cts.
-import ioredis = require("ioredis");
-
-export = ioredis;
