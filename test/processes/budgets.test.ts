@@ -52,8 +52,7 @@ test("no hold outlives its call, whether that succeeds, fails, is cancelled or l
 
   await doomed.kill();
   allHeld.open();
-  await eventually(async () => tally(await rig.states(run))).toEqual({ ended: 15, running: 5, waiting: 1 });
-  await rig.expireLeases();
+  await eventually(async () => tally(await rig.states(run))).toEqual({ ended: 15, due: 5, waiting: 1 });
   await rig.worker(fleet, { roles: ["asker-b"] });
   const { output, budget } = await run.result();
 
