@@ -17,6 +17,13 @@ groups:
         annotations:
           summary: No process of {{ $labels.fleet }} can read Redis. Its runs wait until Redis is back.
 
+      - alert: PurserRedisUndurable
+        expr: max by (fleet) (purser_redis_undurable) == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: Calls of {{ $labels.fleet }} are paused, as Redis could lose their records. `purser doctor` says why.
+
       - alert: PurserProcessNotReady
         expr: purser_ready == 0 unless on (fleet) max by (fleet) (purser_redis_up{fleet!=""}) == 0
         for: 10m
@@ -82,7 +89,7 @@ groups:
 
       - alert: PurserBreakerOpen
         # A breaker is half open between cooldowns, which must not restart the count.
-        expr: max by (fleet, role, kind, name) (max_over_time(purser_breaker_state{state="open"}[2m])) == 1
+        expr: max by (fleet, role, kind, name) (max_over_time(purser_breaker_state{state="open"}[2m])) > 0
         for: 5m
         labels: { severity: warning }
         annotations:

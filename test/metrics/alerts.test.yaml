@@ -228,3 +228,17 @@ tests:
           - exp_labels: { severity: warning, fleet: f }
             exp_annotations:
               summary: Agents of f are parked. `purser doctor` names their runs.
+
+  - name: calls that stay paused for a replica
+    interval: 30s
+    input_series:
+      - series: purser_redis_undurable{fleet="f"}
+        values: 0 1 0 1+0x5
+    alert_rule_test:
+      - { alertname: PurserRedisUndurable, eval_time: 90s, exp_alerts: [] }
+      - alertname: PurserRedisUndurable
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: { severity: critical, fleet: f }
+            exp_annotations:
+              summary: Calls of f are paused, as Redis could lose their records. `purser doctor` says why.

@@ -9,6 +9,7 @@ import { freePort } from "../support/ports.js";
 
 const HOST = "127.0.0.1";
 const SETTLE_MS = 30_000;
+const SYNCING = ["appendonly yes", "appendfsync always"];
 
 export interface Node {
   port: number;
@@ -56,7 +57,9 @@ export async function startNode(options: NodeOptions = {}): Promise<Node> {
   const { program = findLocalServer() as string, settings = [], certificates, isSentinel } = options;
   const folder = mkdtempSync(join(tmpdir(), "purser-"));
   const [port, file, socket] = [await freePort(), join(folder, "redis.conf"), join(folder, "s")];
-  const storage = isSentinel ? [] : ['save ""', "repl-diskless-sync-delay 0", `cluster-port ${await freePort()}`];
+  const storage = isSentinel
+    ? []
+    : ['save ""', ...SYNCING, "repl-diskless-sync-delay 0", `cluster-port ${await freePort()}`];
   const place = [`bind ${HOST}`, `dir "${folder}"`, `unixsocket "${socket}"`];
   writeFileSync(file, [...place, ...listening(port, certificates), ...storage, ...settings].join("\n"));
   // A sentinel never logs the words that `launch` waits for.

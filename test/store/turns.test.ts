@@ -68,12 +68,12 @@ test("an unsafe call that has begun is not begun again", async ({ store }) => {
   expect((await next.exchange({ tries: [{ ...first, call: "second" }] })).go).toEqual([]);
 });
 
-test("a turn whose claim got no reply is made due again, with no strike", async ({ store }) => {
+test("a turn whose claim got no reply is made due again, and is no suspect", async ({ store }) => {
   const [known, lost] = [await startPuppet(store, {}), await startPuppet(store, {})];
   for (let count = 0; count < 6; count++) {
     await store.call("claim", { worker: "puppeteer", roles: [], holds: [known.ref] });
     expect(await countDue(store, ["plain"])).toEqual([1]);
-    expect(await lost.claim()).toMatchObject({ epoch: count + 2 });
+    expect(await lost.claim()).toMatchObject({ ref: lost.ref });
   }
 });
 

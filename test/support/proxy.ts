@@ -28,7 +28,7 @@ export async function startProxy(
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const proxy: RedisProxy = {
-    url: `redis://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    url: `redis://127.0.0.1:${(server.address() as AddressInfo).port}${redisUrl.endsWith("?durability=off") ? "?durability=off" : ""}`,
     isRefusing: false,
     cut() {
       for (const client of clients) client.destroy();

@@ -19,9 +19,9 @@ export async function runApi(locate: Locate, { tokensFile, a2a, host, port, ...m
   checkAddress({ host, port }, tokens !== undefined);
   return serve(
     "api",
-    async ({ log, onWarning }) => {
+    async ({ log }) => {
       const place = await locate((notice) => log.info(notice));
-      const api = await startApi({ ...place, host, port, tokens, a2a, log, onWarning });
+      const api = await startApi({ ...place, host, port, tokens, a2a, log });
       log.info({ url: api.url }, "listening");
       return api;
     },

@@ -34,7 +34,7 @@ const CODES = {
   413: ["body_too_large", "payload_too_large", "artifact_too_large"],
   415: ["unsupported_media_type"],
   422: ["run_too_large"],
-  503: ["redis_unreachable", "redis_full", "closed", "role_not_registered"],
+  503: ["redis_unreachable", "redis_full", "not_replicated", "closed", "role_not_registered"],
 };
 
 const STATUSES = new Map(

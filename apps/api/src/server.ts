@@ -31,8 +31,8 @@ export interface Api {
 }
 
 export async function startApi(options: ServerOptions): Promise<Api> {
-  const { fleet, redisUrl, onWarning, host, tokens, log, keepAliveMs = 15_000 } = options;
-  const store = await Store.open({ fleet, redisUrl, onWarning });
+  const { fleet, redisUrl, host, tokens, log, keepAliveMs = 15_000 } = options;
+  const store = await Store.open({ fleet, redisUrl, onTrouble: (message) => log.error(message) });
   const services = { store, client: openClient(store), log, keepAliveMs };
   const authenticate = authenticator(tokens);
   const app = createApp(services, authenticate);

@@ -26,8 +26,8 @@ export async function findRedis({ redisUrl }: RedisFlags, onNotice: Listener = s
 }
 
 /** The fleets that a Redis holds. Throws unless Purser can use each of its primaries. */
-export async function checkedFleets(redisUrl: string, onWarning?: Listener): Promise<string[]> {
-  await onEachPrimary(redisUrl, (redis) => checkServer(redis, onWarning));
+export async function checkedFleets(redisUrl: string): Promise<string[]> {
+  await onEachPrimary(redisUrl, checkServer);
   return allFleets(redisUrl);
 }
 
@@ -73,8 +73,8 @@ export async function locateFleet(
   return { fleet: await findFleet(options, redisUrl), redisUrl };
 }
 
-export async function openStore(fleet: string, redisUrl: string, onWarning?: Listener): Promise<Store> {
-  const store = await Store.open({ fleet, redisUrl, onWarning });
+export async function openStore(fleet: string, redisUrl: string): Promise<Store> {
+  const store = await Store.open({ fleet, redisUrl, onTrouble: say });
   atExit(() => Promise.race([store.close(), sleep(CLOSE_MS)]));
   return store;
 }

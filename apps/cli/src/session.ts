@@ -10,7 +10,6 @@ import { Crew } from "./crew/crew.js";
 import type { RedisFlags } from "./flags.js";
 import { follow } from "./follow.js";
 import { findRedis, openStore } from "./redis.js";
-import { say } from "./terminal.js";
 import { openScreen, type Screen } from "./view/screen.js";
 
 /** Someone is waiting at the terminal, so calls in flight get less time than in a deployment. */
@@ -43,7 +42,7 @@ export async function openSession(options: SessionOptions, flags: RedisFlags): P
   const { fleet, path, decider, isChat } = options;
   const logLevel = createLogger("warn").level;
   const redisUrl = await findRedis(flags);
-  const store = await openStore(fleet.name, redisUrl, say);
+  const store = await openStore(fleet.name, redisUrl);
 
   process.exitCode = 1;
   const signals = catchSignals();

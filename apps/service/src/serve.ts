@@ -14,8 +14,6 @@ export type Locate<Place = { fleet: string; redisUrl: string }> = (
 
 interface Reporting {
   log: Logger;
-  /** Told if Redis could lose writes. Absent if the command that started this process has said so already. */
-  onWarning?: (warning: string) => void;
   /** Absent unless metrics are served. */
   onTurn?: Monitor["onTurn"];
 }
@@ -42,7 +40,6 @@ export async function serve(
   { graceMs = CLOSE_MS, metricsPort, metricsHost = "127.0.0.1" }: MetricsAddress & { graceMs?: number } = {},
 ): Promise<void> {
   const log = createLogger().child({ service: name });
-  const onWarning = process.env.PURSER_REDIS_CHECKED ? undefined : (warning: string) => log.warn(warning);
   // One forgotten promise in one handler must not take down every other run in this process.
   process.on("unhandledRejection", (error) => log.error({ err: error }, "unhandled rejection"));
   // Node's own report would print the error's message and fields, which can hold a prompt or a key.
@@ -58,7 +55,7 @@ export async function serve(
     monitor = await startMonitor({ name, host: metricsHost, port: metricsPort, log, stop });
   }
   const tracing = await startTracing(name);
-  const service = await Promise.race([start({ log, onWarning, onTurn: monitor?.onTurn }), whenAborted(stop)]);
+  const service = await Promise.race([start({ log, onTurn: monitor?.onTurn }), whenAborted(stop)]);
   if (!service) return;
   monitor?.watch(service);
   const stopFollowing = tracing?.follow(service.store, log);

@@ -5,9 +5,9 @@ import { type Locate, type MetricsAddress, serve, whenAborted } from "@purser/se
 export function runSupervisor(locate: Locate, metrics: MetricsAddress, archiveDir?: string): Promise<void> {
   return serve(
     "supervisor",
-    async ({ log, onWarning }) => {
+    async ({ log }) => {
       const place = await locate((notice) => log.info(notice));
-      const supervisor = await startSupervisor({ ...place, log, onWarning, archiveDir });
+      const supervisor = await startSupervisor({ ...place, log, archiveDir });
       return { store: supervisor.store, stop: (giveUp) => Promise.race([supervisor.stop(), whenAborted(giveUp)]) };
     },
     metrics,

@@ -5,9 +5,9 @@ import { type Locate, type MetricsAddress, serve, whenAborted } from "@purser/se
 export function runWatchdog(locate: Locate, metrics: MetricsAddress): Promise<void> {
   return serve(
     "watchdog",
-    async ({ log, onWarning }) => {
+    async ({ log }) => {
       const place = await locate((notice) => log.info(notice));
-      const watchdog = await startWatchdog({ ...place, log, onWarning });
+      const watchdog = await startWatchdog({ ...place, log });
       return { store: watchdog.store, stop: (giveUp) => Promise.race([watchdog.stop(), whenAborted(giveUp)]) };
     },
     metrics,

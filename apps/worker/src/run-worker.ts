@@ -16,12 +16,12 @@ interface WorkerSettings extends MetricsAddress {
 export function runWorker({ path, roles, ...settings }: WorkerSettings, findRedis: Locate<string>): Promise<void> {
   return serve(
     "worker",
-    async ({ log, onWarning, onTurn }): Promise<Worker> => {
+    async ({ log, onTurn }): Promise<Worker> => {
       // Before Redis is looked for, so that a mistake here starts nothing.
       const fleet = await loadFleet(path);
       for (const role of roles ?? []) findAgent(fleet, role, "--role");
       const redisUrl = await findRedis((notice) => log.info(notice));
-      return startWorker({ fleet, redisUrl, roles, log, onWarning, onTurn });
+      return startWorker({ fleet, redisUrl, roles, log, onTurn });
     },
     settings,
   );

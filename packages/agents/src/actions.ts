@@ -45,13 +45,26 @@ export const specsOf = (actions: Action[]): ToolSpec[] =>
 const noArguments = z.object({});
 const freeTask = z.object({ task: z.string().describe("The whole task: the agent sees nothing else.") });
 
-export function toolAction(ctx: Context, fleet: Fleet, tool: Tool): Action {
+/** Calls a tool for a model. `repeat` is set if the agent has made that call before, and repeats are not intended. */
+export type ModelsCall = (tool: Tool, args: unknown) => Promise<{ result: unknown; repeat?: keyof typeof REPEATS }>;
+
+const REPEATS = {
+  not_made:
+    "This was done already, by an earlier call with the same arguments, so it was not done again. This is that call's result.",
+  made_again:
+    "This was done already, by an earlier call with the same arguments. This call counts as that one, and not as a second.",
+};
+
+export function toolAction(call: ModelsCall, fleet: Fleet, tool: Tool): Action {
   const { schema, unwrap } = shapeOf(tool.input ?? noArguments);
   return {
     spec: { name: tool.name, description: tool.description, inputSchema: schema },
     polling: tool.polling,
     isHidden: isDenied(fleet, tool.name),
-    perform: async (args) => ({ result: await ctx.call(tool, unwrap(args)) }),
+    async perform(args) {
+      const { result = null, repeat } = await call(tool, unwrap(args));
+      return { result: repeat ? { note: REPEATS[repeat], result } : result, essence: result };
+    },
   };
 }
 

@@ -11,7 +11,7 @@ import {
   splitFiles,
   type Tool,
 } from "@purser/core";
-import { type Action, type Checker, delegateAction, handoffAction, toolAction } from "./actions.js";
+import { type Action, type Checker, delegateAction, handoffAction, type ModelsCall, toolAction } from "./actions.js";
 import { continuableActions } from "./follow-ups.js";
 import { panelAction } from "./panel.js";
 import { COORDINATOR_RULES, type Instructions, paragraphs } from "./prompts.js";
@@ -21,11 +21,11 @@ import { readerAction } from "./spill.js";
 const withReader = (ctx: Context, actions: Action[]): Action[] =>
   actions.length > 0 ? [...actions, readerAction(ctx)] : [];
 
-const ownTools = (ctx: Context, fleet: Fleet, tools: readonly Tool[]): Action[] =>
-  tools.flatMap((tool) => (tool.provider ? [] : toolAction(ctx, fleet, tool)));
+const ownTools = (call: ModelsCall, fleet: Fleet, tools: readonly Tool[]): Action[] =>
+  tools.flatMap((tool) => (tool.provider ? [] : toolAction(call, fleet, tool)));
 
-export function toolActions(ctx: Context, fleet: Fleet, tools: readonly Tool[]): Action[] {
-  return withReader(ctx, ownTools(ctx, fleet, tools));
+export function toolActions(ctx: Context, fleet: Fleet, tools: readonly Tool[], call: ModelsCall): Action[] {
+  return withReader(ctx, ownTools(call, fleet, tools));
 }
 
 /** Those of the tools that a model's provider runs. */
@@ -39,11 +39,11 @@ function delegateActions(ctx: Context, agent: Agent, workers: Agent[]): Action[]
 }
 
 /** All that the model of an agent with no `run` may call. */
-export function agentActions(ctx: Context, fleet: Fleet, agent: Agent, check: Checker): Action[] {
+export function agentActions(ctx: Context, fleet: Fleet, agent: Agent, check: Checker, call: ModelsCall): Action[] {
   const find = (reference: Agent | string): Agent => findAgent(fleet, reference, `Agent "${agent.role}"`);
   const checkers = checkersOf(agent);
   const workers = agent.delegates.map(find).filter(({ role }) => !checkers.includes(role));
-  const tools = ownTools(ctx, fleet, agent.tools);
+  const tools = ownTools(call, fleet, agent.tools);
   return [
     ...withReader(ctx, [...tools, ...delegateActions(ctx, agent, workers)]),
     ...agent.handoffs.map((reference) => handoffAction(find(reference), check)),

@@ -1,4 +1,4 @@
-export { type Checker, specsOf } from "./actions.js";
+export { type Checker, type ModelsCall, specsOf } from "./actions.js";
 export { answerSchema } from "./answer.js";
 export { agentActions, agentInstructions, openingOf, providerTools, taskMessage, toolActions } from "./drive.js";
 export { forkBrief, forkPrefix, forkSetup } from "./fork.js";

@@ -23,13 +23,18 @@ export interface Hop {
   from: string;
   to: string;
   gist: string;
+  /** Its sender's model had just said something that the run had not seen. */
+  isFresh?: boolean;
+  /** How often its chain has taken its route, where that is known. */
+  trips?: number;
 }
 
 export interface MessageLoop<Given extends Hop> {
   /** The last lap's hops, in order. */
   lap: Given[];
   laps: number;
-  limit: "laps" | "repeatedLaps";
+  /** The limit that it has reached. With none it is only worth a warning. */
+  limit?: "laps" | "repeatedLaps" | "modelLaps";
 }
 
 const sameRoute = (one: Hop, other: Hop): boolean => one.from === other.from && one.to === other.to;
@@ -38,7 +43,7 @@ const sameHop = (one: Hop, other: Hop): boolean => sameRoute(one, other) && one.
 /** `chain` is hops that each led to the next with no progress in between, newest first. */
 export function findLoop<Given extends Hop>(
   chain: Given[],
-  limits: { laps: number; repeatedLaps: number },
+  limits: { laps: number; repeatedLaps: number; modelLaps?: number },
 ): MessageLoop<Given> | undefined {
   const [newest] = chain;
   if (!newest) return undefined;
@@ -54,7 +59,12 @@ export function findLoop<Given extends Hop>(
   const start = chain.findLastIndex(({ from }) => from === newest.to);
   const returns = chain.flatMap((hop, index) => (index <= start && sameRoute(hop, newest) ? index : []));
   if (returns.length < limits.laps) return undefined;
-  return { lap: lapFrom(chain, returns[1] as number), laps: returns.length, limit: "laps" };
+  const lap = lapFrom(chain, returns[1] as number);
+  const recent = chain.slice(0, (returns[limits.laps - 1] as number) + 1);
+  if (!recent.some(({ isFresh }) => isFresh)) return { lap, laps: returns.length, limit: "laps" };
+  // New words each lap are what real work looks like, and also what two polite models look like.
+  const laps = Math.max(returns.length, newest.trips ?? 0);
+  return { lap, laps, limit: laps >= (limits.modelLaps ?? limits.laps) ? "modelLaps" : undefined };
 }
 
 /** Starts where the chain did, so that the same loop has the same name at whichever hop it is noticed. */

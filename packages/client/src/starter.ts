@@ -17,7 +17,7 @@ import {
   traceparentSchema,
   unknownRoleError,
 } from "@purser/core";
-import { ArtifactStore } from "@purser/store/artifacts";
+import { ARTIFACT_REFS, ArtifactStore } from "@purser/store/artifacts";
 import { Files } from "@purser/store/files";
 import { type Registered, readRegistry } from "@purser/store/registry";
 import { type NewRun, startRun } from "@purser/store/runs";
@@ -58,6 +58,8 @@ export interface StartOptions {
 export const GROWABLE = Symbol("growable");
 
 const MAX_FILES = 100;
+/** One script keeps these for the run. Any more are kept from when it first reads them. */
+const MAX_KEPT_REFS = 2_000;
 
 const optionsSchema = z.strictObject({
   budget: z.unknown().optional(),
@@ -114,8 +116,9 @@ async function planRun(
     parse(fromLooseSchema(entry.input), input, "invalid_input", subject);
   const context = encodePayload(options.context, "The context", limits);
   const attached = options.files?.length ? options.files.map(file) : undefined;
-  const files =
-    attached && (await new Files(new ArtifactStore(store, { tenant, limits: () => limits })).store(attached));
+  const artifacts = new ArtifactStore(store, { tenant, limits: () => limits });
+  const files = attached && (await new Files(artifacts).store(attached));
+  const refs = new Set([JSON.stringify(files), json, context].flatMap((text) => text?.match(ARTIFACT_REFS) ?? []));
   return {
     order: {
       role,
@@ -129,6 +132,7 @@ async function planRun(
     defaulted: { budget: !hasBudget, timeout: timeoutMs === undefined },
     digest: registered?.digest,
     growable: options[GROWABLE],
+    artifacts: refs.size > 0 ? [...refs].slice(0, MAX_KEPT_REFS).map((ref) => artifacts.keyOf(ref)) : undefined,
     context,
     tenant,
     traceparent,

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import { PurserError } from "@purser/core";
+import { messageOf, PurserError } from "@purser/core";
 import { readRun } from "@purser/store/runs";
 import type { Store } from "@purser/store/store";
 import { listExpired, purge } from "@purser/store/upkeep";
@@ -71,7 +71,10 @@ export async function archiveAndPurge(store: Store, dir: string): Promise<boolea
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException;
       // An unknown run is one whose deletion has begun, which happens only after it is archived.
-      if (code !== "unknown_run") {
+      // A damaged run that Redis cannot give out must not keep all the others in it for ever.
+      if (code === "redis_error")
+        store.report(`The run ${id} is damaged, and is deleted with no archive: ${messageOf(error)}`);
+      else if (code !== "unknown_run") {
         await purge(store, archived);
         if (error instanceof PurserError) throw error;
         const message = `Cannot archive run ${id} in "${dir}" (${code}). Expired runs stay in Redis until that folder can be written.`;

@@ -45,7 +45,9 @@ export async function auditRun(store: Store, runId: string): Promise<{ busy: boo
 
 export async function auditFleet(store: Store): Promise<FleetAudit> {
   const audit: FleetAudit = { runs: 0, busy: [], problems: [] };
-  for await (const { runId } of listRuns(store)) {
+  for await (const { runId, isDamaged } of listRuns(store)) {
+    // Its fault has been recorded, and its books were left as they stood.
+    if (isDamaged) continue;
     try {
       const { busy, problems } = await auditRun(store, runId);
       audit.runs++;
@@ -53,7 +55,8 @@ export async function auditFleet(store: Store): Promise<FleetAudit> {
       audit.problems = audit.problems.concat(problems);
     } catch (error) {
       // Retention may delete a run while it is being read.
-      if (!(error instanceof PurserError && error.code === "unknown_run")) throw error;
+      if (!(error instanceof PurserError) || !["unknown_run", "redis_error"].includes(error.code)) throw error;
+      if (error.code === "redis_error") audit.problems.push({ runId, message: `It cannot be read. ${error.message}` });
     }
   }
   return audit;

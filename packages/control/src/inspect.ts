@@ -1,4 +1,5 @@
 import { findDeadlock, findLoop, type Waiter, type WaitGraph } from "@purser/analysis";
+import { DEFAULT_LIMITS } from "@purser/core";
 import {
   FIRST_PAGE,
   type Finding,
@@ -6,6 +7,7 @@ import {
   readTrail,
   readWaits,
   type Suspect,
+  type Verdict,
   type WaitsPage,
 } from "@purser/store/findings";
 import type { Store } from "@purser/store/store";
@@ -62,22 +64,19 @@ async function inspectWait(store: Store, { run, index, page }: Suspect): Promise
   return { kind: "deadlock", run, pages: graph.evidence, victim: { ...deadlock.victim, cycle } };
 }
 
-async function inspectLoop(store: Store, suspect: Suspect): Promise<Finding | undefined> {
-  const { hops, ...limits } = await readTrail(store, suspect);
-  const loop = findLoop(hops, limits);
-  if (!loop) return undefined;
+async function inspectLoop(store: Store, suspect: Suspect): Promise<Verdict> {
+  // A fleet that an older release registered has no modelLaps.
+  const { hops, modelLaps = DEFAULT_LIMITS.modelLaps, ...limits } = await readTrail(store, suspect);
+  const loop = findLoop(hops, { ...limits, modelLaps });
+  if (!loop) return {};
   const { lap, laps, limit } = loop;
-  return {
-    kind: "loop",
-    run: suspect.run,
-    tasks: [...new Set(lap.map(({ from }) => Number.parseInt(from, 10)))],
-    since: Math.min(...lap.map(({ number }) => number)),
-    cycle: [...lap, ...lap.slice(0, 1)].map(({ name }) => name),
-    laps,
-    limit,
-  };
+  const cycle = [...lap, ...lap.slice(0, 1)].map(({ name }) => name);
+  if (!limit) return { warning: cycle };
+  const tasks = [...new Set(lap.map(({ from }) => Number.parseInt(from, 10)))];
+  const since = Math.min(...lap.map(({ number }) => number));
+  return { finding: { kind: "loop", run: suspect.run, tasks, since, cycle, laps, limit } };
 }
 
-export function inspect(store: Store, suspect: Suspect): Promise<Finding | undefined> {
-  return suspect.kind === "wait" ? inspectWait(store, suspect) : inspectLoop(store, suspect);
+export async function inspect(store: Store, suspect: Suspect): Promise<Verdict> {
+  return suspect.kind === "wait" ? { finding: await inspectWait(store, suspect) } : inspectLoop(store, suspect);
 }

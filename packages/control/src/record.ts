@@ -10,7 +10,7 @@ import {
   stampsIn,
   toUserUnit,
 } from "@purser/core";
-import { ArtifactStore } from "@purser/store/artifacts";
+import { ARTIFACT_REFS, ArtifactStore } from "@purser/store/artifacts";
 import { readJournal, readSetting } from "@purser/store/journals";
 import { readRun, readWholeRun } from "@purser/store/runs";
 import type { Store } from "@purser/store/store";
@@ -96,7 +96,7 @@ export async function readAgents(
 /** Those that came from outside: what an agent put, its replay puts again. */
 async function readArtifacts(artifacts: ArtifactStore, sources: unknown): Promise<Recording["artifacts"]> {
   const found: Recording["artifacts"] = {};
-  for (const ref of new Set(JSON.stringify(sources).match(/artifact:(text|bytes):[0-9a-f]{40}/g))) {
+  for (const ref of new Set(JSON.stringify(sources).match(ARTIFACT_REFS))) {
     const content = await artifacts.get<string | Uint8Array>(ref).catch((error) => {
       if (error.code !== "unknown_artifact") throw error;
     });

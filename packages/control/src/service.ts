@@ -5,8 +5,6 @@ export interface ServiceOptions {
   fleet: string;
   redisUrl: string;
   log: Logger;
-  /** Told if Redis could lose writes. */
-  onWarning?: (message: string) => void;
 }
 
 export interface Service {

@@ -22,7 +22,7 @@ interface SupervisorOptions extends ServiceOptions {
  */
 export async function startSupervisor({ log, archiveDir, ...options }: SupervisorOptions): Promise<Service> {
   const archive = archiveDir === undefined ? undefined : await prepareArchive(archiveDir);
-  const store = await Store.open({ ...options, patient: true });
+  const store = await Store.open({ ...options, patient: true, onTrouble: (message) => log.error(message) });
   const stopUpkeep = startUpkeep(store, log);
   const enforcer: Ticker = new Ticker(FINDINGS_MS, log, async () => {
     for (const filed of await readFindings(store)) {

@@ -1,4 +1,4 @@
-import { type Finding, fileVerdicts, raiseAlerts, readSuspects, type Suspect, watchFor } from "@purser/store/findings";
+import { fileVerdicts, raiseAlerts, readSuspects, type Suspect, type Verdict, watchFor } from "@purser/store/findings";
 import { Store } from "@purser/store/store";
 import { Ticker } from "@purser/store/ticker";
 import { inspect } from "./inspect.js";
@@ -10,13 +10,13 @@ const POLL_MS = 250;
 async function patrol(store: Store): Promise<boolean> {
   const suspects = await readSuspects(store);
   const found = new Set<string>();
-  let cleared: { suspect: Suspect; finding?: Finding }[] = [];
+  let cleared: (Verdict & { suspect: Suspect })[] = [];
   for (const suspect of suspects) {
     // Acting on a run's first finding changes the rest, so its other suspects are left for the next batch.
     if (found.has(suspect.run)) continue;
-    const finding = await inspect(store, suspect);
-    cleared.push({ suspect, finding });
-    if (!finding) continue;
+    const verdict = await inspect(store, suspect);
+    cleared.push({ suspect, ...verdict });
+    if (!verdict.finding) continue;
     found.add(suspect.run);
     await fileVerdicts(store, cleared);
     cleared = [];
@@ -27,7 +27,7 @@ async function patrol(store: Store): Promise<boolean> {
 
 /** Finds deadlocks and message loops for the supervisor to act on, and gives warnings. It keeps no state of its own. */
 export async function startWatchdog({ log, ...options }: ServiceOptions): Promise<Service> {
-  const store = await Store.open({ ...options, patient: true });
+  const store = await Store.open({ ...options, patient: true, onTrouble: (message) => log.error(message) });
   const patroller: Ticker = new Ticker(POLL_MS, log, async () => {
     if (await patrol(store)) patroller.within(0);
   });

@@ -119,8 +119,22 @@ export class BudgetExhaustedError extends PurserError {
   }
 }
 
+/** Throw it from an `unsafe` tool that may have had its effect. A person is then asked what came of the call. */
+export class UnknownOutcomeError extends PurserError {
+  override readonly name: string = "UnknownOutcomeError";
+
+  constructor(message: string, options?: { cause?: unknown }) {
+    super("unknown_outcome", message, options);
+  }
+}
+
 // A fleet's module may load a copy of this package other than its worker's, and `instanceof` must hold across the two.
-for (const [name, type] of Object.entries({ PurserError, AgentFailedError, BudgetExhaustedError })) {
+for (const [name, type] of Object.entries({
+  PurserError,
+  AgentFailedError,
+  BudgetExhaustedError,
+  UnknownOutcomeError,
+})) {
   const brand = Symbol.for(`purser.${name}`);
   Object.defineProperty(type.prototype, brand, { value: true });
   Object.defineProperty(type, Symbol.hasInstance, {

@@ -7,6 +7,11 @@ export interface Limits {
   runBudget: Budget;
   /** The deadline of a run that is given no `timeoutMs`. Default: 24 hours. */
   runTimeoutMs: number;
+  /**
+   * A wait that is longer than all of `runTimeoutMs` moves that deadline, up to this long after the run's start.
+   * Default: 365 days; or `runTimeoutMs` if you set that, so that your deadline stands.
+   */
+  longestRunMs: number;
   /** One input, output, step result or message, as JSON. Default: 2 MiB. Redis stalls while it copies larger ones. */
   payloadBytes: number;
   /** Nesting of such a value. Default: 64. */
@@ -35,12 +40,17 @@ export interface Limits {
   laps: number;
   /** The same, where each lap says what the last one said. Default: 3. */
   repeatedLaps: number;
+  /** The same, where the laps have model replies that the run has not seen. Those get a warning at `laps`. Default: 200. */
+  modelLaps: number;
 }
 
 const positive = z.int().positive();
-export const limitsSchema = z.strictObject({
+const DAY_MS = 24 * 3_600_000;
+
+const givenSchema = z.strictObject({
   runBudget: budgetSchema.default({ tokens: 1_000_000, toolCalls: 1_000 }),
-  runTimeoutMs: durationSchema.default(24 * 3_600_000),
+  runTimeoutMs: durationSchema.optional(),
+  longestRunMs: durationSchema.optional(),
   payloadBytes: positive.max(64 * 1024 * 1024).default(2 * 1024 * 1024),
   payloadDepth: positive.max(1_000).default(64),
   artifactBytes: positive.max(256 * 1024 * 1024).default(32 * 1024 * 1024),
@@ -52,9 +62,16 @@ export const limitsSchema = z.strictObject({
   rounds: positive.default(30),
   modelTimeoutMs: timerSchema.default(600_000),
   toolTimeoutMs: timerSchema.default(300_000),
-  approvalTimeoutMs: durationSchema.default(24 * 3_600_000),
+  approvalTimeoutMs: durationSchema.default(DAY_MS),
   laps: z.int().min(2).default(12),
   repeatedLaps: z.int().min(2).default(3),
+  modelLaps: z.int().min(2).default(200),
 });
+
+export const limitsSchema = givenSchema.transform(({ runTimeoutMs, longestRunMs, ...others }) => ({
+  ...others,
+  runTimeoutMs: runTimeoutMs ?? DAY_MS,
+  longestRunMs: longestRunMs ?? runTimeoutMs ?? 365 * DAY_MS,
+}));
 
 export const DEFAULT_LIMITS: Limits = limitsSchema.parse({});

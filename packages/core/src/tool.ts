@@ -25,7 +25,10 @@ export interface StepInfo {
 export interface ToolCallInfo extends StepInfo {
   /** Publishes some JSON as a `tool_progress` event. */
   progress(value: unknown): void;
-  /** The same whenever this instance calls this tool with these arguments. Pass it to the service that you call. */
+  /**
+   * Names one intended operation. It is the same after a crash, for a retry, and for a call that follows a failed one
+   * with the same arguments. Pass it to the service that you call.
+   */
   idempotencyKey: string;
   /** Different for each call, and the same across that call's retries. */
   callId: string;
@@ -60,13 +63,15 @@ export interface ToolOptions<Input extends z.ZodType, Result> {
   retry?: RetryOptions;
   /** Each role that uses the tool has a breaker of its own. `false` for none. Default: on. */
   breaker?: BreakerOptions | false;
-  /**
-   * Whether a person must approve a call first. A function must give the same answer for the same arguments.
-   * Default: false.
-   */
+  /** Whether a person must approve a call first. That is settled when the call is first asked for. Default: false. */
   approval?: boolean | ApprovalRule<z.output<Input>>;
   /** It is meant to be called until its result changes, so repeating it is not spinning. Default: false. */
   polling?: boolean;
+  /**
+   * A model's second call with the same arguments is meant to have its effect again. Otherwise the model is told that
+   * it was done already, and an `unsafe` tool is not run. Default: false, except with `polling`.
+   */
+  repeatable?: boolean;
   run(args: z.output<Input>, info: ToolCallInfo): Result | PromiseLike<Result>;
 }
 
@@ -92,6 +97,7 @@ const toolSchema = z
     breaker: breakerSchema.optional(),
     approval: z.boolean().or(functionSchema).optional(),
     polling: z.boolean().optional(),
+    repeatable: z.boolean().optional(),
     run: functionSchema,
   })
   .refine(({ effect, retry }) => effect !== "unsafe" || (retry?.attempts ?? 1) === 1, {

@@ -26,7 +26,7 @@ import { userStep } from "./run-step.js";
 import type { Scope } from "./scope.js";
 import { handled } from "./step.js";
 import { history } from "./thread.js";
-import { callTool } from "./tools.js";
+import { callTool } from "./tools/call-tool.js";
 
 /** How each of a context's calls is made for an instance. */
 const CALLS: Record<string, (scope: Scope, ctx: Context) => Call> = {
@@ -59,7 +59,7 @@ export function createContext(scope: Scope, parentLog: () => Logger): Context {
   let board: Board | undefined;
   let log: Logger | undefined;
   const ctx: Record<string, unknown> = {
-    runId: instance.runId,
+    runId: scope.firstRunId,
     id: instance.id,
     context: instance.context,
     tenant: instance.tenant,

@@ -7,6 +7,7 @@ import { converse } from "./converse.js";
 import { writeInstructions } from "./instructions.js";
 import type { Scope } from "./scope.js";
 import { remember } from "./thread.js";
+import { modelsCall } from "./tools/call-tool.js";
 
 /** The text of a reply that was not whole replaces any earlier remark as the partial result. */
 function keepPartial(ctx: Context, { conversations }: Scope, error: unknown): never {
@@ -34,7 +35,7 @@ export async function drive(
     opening: openingOf(ctx, taskMessage(followUp ?? input, files, scope.isFormat1), earlier),
     // One that takes over from a fork is itself again.
     forkOf: fork && instance.earlier.length === 0 ? conversations.inherited?.frame : undefined,
-    actions: agentActions(ctx, fleet, agent, (...args) => check(scope, ...args)),
+    actions: agentActions(ctx, fleet, agent, (...args) => check(scope, ...args), modelsCall(scope)),
     providerTools: providerTools(fleet, agent.tools),
     schemas,
     rounds: scope.rounds,

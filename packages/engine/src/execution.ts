@@ -6,6 +6,7 @@ import type { Outcome } from "@purser/store/steps";
 import type { Ending, JournalEntry } from "@purser/store/turns";
 import { Outbox } from "./outbox.js";
 import type { Player } from "./replay/player.js";
+import { sizeOf } from "./size.js";
 import { errorOf, type Question, type Step } from "./step.js";
 
 /** The execution whose `ctx.step` function is running. */
@@ -35,6 +36,8 @@ export class Execution {
   seen = -1;
   ending: Ending | undefined;
   nextStep = 1;
+  /** A rough count of all that its handler has been given or has sent, any of which it may still hold. */
+  bytes = 0;
   /** Set if the run is a replay of another. */
   player: Player | undefined;
 
@@ -43,6 +46,8 @@ export class Execution {
   private inbox: JournalEntry[] = [];
   private isDiscarded = false;
   private controller: AbortController | undefined;
+
+  constructor(readonly tenant?: string) {}
 
   get signal(): AbortSignal {
     this.controller ??= new AbortController();
@@ -70,9 +75,9 @@ export class Execution {
       .finally(this.bell.ring);
   }
 
-  /** Resolves with the step's outcome, good or bad. */
-  attempt(question: Question): Promise<Outcome> {
-    const { label, fingerprint } = question;
+  /** Resolves with the step's outcome, good or bad. `otherwise` is asked only if the journal has another step in its place. */
+  attempt(question: Question, otherwise?: () => Question): Promise<Outcome> {
+    const { label } = question;
     if (insideStep.getStore() === this) {
       throw new PurserError(
         "ctx_in_step",
@@ -86,14 +91,37 @@ export class Execution {
     // A branch that outlives its handler gets no further.
     if (this.ending) return settled;
     const number = this.nextStep++;
-    const hash = fingerprint === undefined ? "" : digest(fingerprint).slice(0, 16);
-    const { request, work, load } = this.player?.adapt(question, hash, number, settled) ?? question;
-    const { capability, unsafe: isUnsafe = false } = request.kind === "call" ? request : {};
-    const step: Step = { number, label, hash, work, load, capability, isUnsafe, settle };
+    const { request, ...fields } = this.read(question, number, settled);
+    const step: Step = { number, ...fields, settle };
+    step.otherwise = otherwise && (() => this.read(otherwise(), number, settled));
     this.open.set(number, step);
+    this.bytes += sizeOf(request);
     this.outbox.add(step, request);
     this.bell.ring();
     return settled;
+  }
+
+  private read(
+    question: Question,
+    number: number,
+    settled: Promise<Outcome>,
+  ): Omit<Step, "number" | "settle"> & Pick<Question, "request"> {
+    const { label, fingerprint } = question;
+    const hash = fingerprint === undefined ? "" : digest(fingerprint).slice(0, 16);
+    const { request, work, load } = this.player?.adapt(question, hash, number, settled) ?? question;
+    const { capability, unsafe: isUnsafe = false } = request.kind === "call" ? request : {};
+    return { label, hash, request, work, load, capability, isUnsafe };
+  }
+
+  /** Whether the step is the one that the journal has, or could be made so. */
+  private matches(step: Step, { label, hash }: Pick<Step, "label" | "hash">): boolean {
+    if (step.label === label) return step.hash === hash;
+    const other = step.otherwise?.();
+    if (other?.label !== label || other.hash !== hash) return false;
+    Object.assign(step, other);
+    this.outbox.withdraw(step);
+    if (step.work) this.outbox.retry(step);
+    return true;
   }
 
   /** Resolves with the step's value, or throws its error. */
@@ -117,6 +145,7 @@ export class Execution {
     if (from > this.received) return false;
     const fresh = entries.slice(this.received - from);
     this.inbox.push(...fresh);
+    this.bytes += sizeOf(fresh);
     this.received += fresh.length;
     return true;
   }
@@ -132,7 +161,7 @@ export class Execution {
       if ("ask" in entry) {
         const step = this.open.get(entry.ask);
         if (!step && !this.ending && this.open.size === 0) return "stalled";
-        if (step?.label !== entry.label || step.hash !== entry.hash) {
+        if (!step || !this.matches(step, entry)) {
           return { step: entry.ask, recorded: entry.label, asked: step?.label };
         }
         this.outbox.recorded(step);
@@ -155,7 +184,9 @@ export class Execution {
     this.open.delete(number);
     this.outbox.withdraw(step);
     if (this.ending) return;
-    step.settle(step.load && !outcome.error ? { value: await step.load(outcome.value) } : outcome);
+    const loaded = step.load && !outcome.error ? { ...outcome, value: await step.load(outcome.value) } : outcome;
+    if (!loaded.error && !outcome.error && loaded.value !== outcome.value) this.bytes += sizeOf(loaded.value);
+    step.settle(loaded);
     await nextMacrotask();
   }
 

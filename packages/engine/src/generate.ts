@@ -14,7 +14,7 @@ import {
 import { z } from "zod";
 import { converse, type Talk } from "./converse.js";
 import type { Scope } from "./scope.js";
-import { listedTool } from "./tools.js";
+import { listedTool, modelsCall } from "./tools/call-tool.js";
 
 const generateOptions = z
   .strictObject({
@@ -65,7 +65,7 @@ export async function generate(
     earlier: structuredClone(options.messages) ?? parent?.messages ?? [],
     opening: prompt === undefined ? [] : [{ role: "user", content: prompt }],
     forkOf: parent?.frame,
-    actions: toolActions(ctx, scope.fleet, tools),
+    actions: toolActions(ctx, scope.fleet, tools, modelsCall(scope)),
     providerTools: providerTools(scope.fleet, tools),
     schemas: options.output ? [options.output] : [],
     rounds: maxRounds === undefined ? shared : new Rounds(maxRounds),

@@ -5,6 +5,7 @@ import type { Step } from "./step.js";
 interface Call {
   ref: string;
   role: string;
+  tenant?: string;
   step: Step;
   controller: AbortController;
 }
@@ -15,8 +16,9 @@ function switchesOver({ role, step: { capability } }: Call): string[] {
 }
 
 /** An unsafe call is left to finish, since its outcome would be unknown; a model's, since it is paid for. */
-function breakersOver({ role, step: { capability, isUnsafe } }: Call): string[] {
-  return capability?.kind === "tool" && !isUnsafe ? [breakerName({ role, ...capability })] : [];
+function breakersOver({ role, tenant, step: { capability, isUnsafe } }: Call): string[] {
+  if (capability?.kind !== "tool" || isUnsafe) return [];
+  return [breakerName({ role, tenant, ...capability }), breakerName({ role, isShared: true, ...capability })];
 }
 
 /** A worker's calls, each until it has been reported. One can outlive its turn. */

@@ -14,7 +14,7 @@ export interface Batch {
 function sizeOf(request: StepRequest): number {
   if ("value" in request) return request.value.length;
   if ("message" in request) return (request.message.payload?.length ?? 0) + (request.message.refs?.length ?? 0);
-  if ("question" in request) return request.question.details.length;
+  if ("question" in request) return request.question.details.length + (request.pin?.length ?? 0);
   if (!("order" in request)) return 0;
   const { input = "", messages = "", refs = "" } = request.order;
   return input.length + messages.length + refs.length;

@@ -21,6 +21,7 @@ import { Provenance } from "./provenance.js";
 import { Player } from "./replay/player.js";
 import { loadTape } from "./replay/tape.js";
 import type { Scope } from "./scope.js";
+import { Operations } from "./tools/operations.js";
 
 /** What each earlier agent of a handoff chain added to the conversation, in order. */
 async function handedOn(store: Store, { runId, earlier, order }: Instance): Promise<StoredMessage[]> {
@@ -65,7 +66,9 @@ export async function prepare(
     fleet,
     agent,
     instance,
+    firstRunId: runId,
     execution,
+    operations: new Operations(),
     provenance,
     conversations,
     rounds,

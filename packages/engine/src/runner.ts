@@ -2,26 +2,19 @@ import type { Fleet } from "@purser/core";
 import type { Logger } from "@purser/core/log";
 import type { Store } from "@purser/store/store";
 import { type Claimed, type Instance, readInstance } from "@purser/store/turns";
-import { LRUCache } from "lru-cache";
 import { Execution } from "./execution.js";
 import { runHandler } from "./handler.js";
 import { CallsInFlight } from "./in-flight.js";
 import { prepare } from "./prepare.js";
+import { sizeOf } from "./size.js";
+import { type Resumable, Suspended } from "./suspended.js";
 import { Turn, type TurnHost } from "./turn.js";
-
-const CACHED_HANDLERS = 2_000;
 
 export interface TurnTimes {
   role: string;
   /** From when it was due until it was claimed. */
   waitedMs: number;
   tookMs: number;
-}
-
-interface Resumable {
-  execution: Execution;
-  /** Makes a logger for it, which most never need. */
-  log(): Logger;
 }
 
 /** Takes a worker's turns, and keeps suspended handlers so that the next turn need not replay. */
@@ -35,10 +28,7 @@ export class Runner implements TurnHost {
   /** By ref, for turns that are taken and have yet to begin: whether a signal has come, which will not come again. */
   private readonly starting = new Map<string, boolean>();
   private readonly turns = new Map<string, Turn>();
-  private readonly suspended = new LRUCache<string, Resumable>({
-    max: CACHED_HANDLERS,
-    dispose: ({ execution }, _, reason) => reason !== "delete" && execution.discard(),
-  });
+  private readonly suspended = new Suspended();
 
   constructor(
     readonly store: Store,
@@ -96,8 +86,7 @@ export class Runner implements TurnHost {
   }
 
   private async resume({ ref, instance, length }: Claimed): Promise<Resumable | undefined> {
-    const cached = this.suspended.peek(ref);
-    this.suspended.delete(ref);
+    const cached = this.suspended.take(ref);
     // A cache is ahead of the journal only if Redis has lost writes; it is of no use then.
     if (cached && !instance && cached.execution.received <= length) return cached;
     cached?.execution.discard();
@@ -110,16 +99,17 @@ export class Runner implements TurnHost {
 
   private start(instance: Instance): Resumable {
     const log = (): Logger => this.log.child({ run: instance.runId, agent: instance.id, role: instance.role });
-    const execution = new Execution();
+    const execution = new Execution(instance.tenant);
     execution.start(async () => {
       const { scope, earlier } = await prepare(this.store, this.fleet, instance, execution);
+      execution.bytes += sizeOf([instance, earlier, scope.task, scope.thread.earlier]);
       return runHandler(scope, earlier, log);
     });
     return { execution, log };
   }
 
   private keep(ref: string, resumable: Resumable): void {
-    if (this.keepsHandlers) this.suspended.set(ref, resumable);
+    if (this.keepsHandlers) this.suspended.keep(ref, resumable);
     else resumable.execution.discard();
   }
 
@@ -139,7 +129,6 @@ export class Runner implements TurnHost {
   }
 
   forget(): void {
-    for (const { execution } of this.suspended.values()) execution.discard();
     this.suspended.clear();
   }
 

@@ -8,13 +8,17 @@ import type { Conversations } from "./conversations.js";
 import type { Execution } from "./execution.js";
 import type { Provenance } from "./provenance.js";
 import { handled, type Question } from "./step.js";
+import type { Operations } from "./tools/operations.js";
 
 /** What every `ctx` call works with. */
 export interface Scope {
   fleet: Fleet;
   agent: Agent;
   instance: Instance;
+  /** Its run's id or, if that goes on from an earlier run, the id of the first. Keys and handlers go by this one. */
+  firstRunId: string;
   execution: Execution;
+  operations: Operations;
   provenance: Provenance;
   conversations: Conversations;
   /** Its tool loops share these. */
@@ -37,10 +41,15 @@ export function announce({ execution }: Scope, event: { type: string } & Record<
   handled(execution.ask({ label: event.type, request: { kind: "event", value: JSON.stringify(event) } }));
 }
 
-/** Each attempt is a step of its own, and so is the pause between two, which therefore holds no worker. */
-export async function attemptWithRetries({ execution }: Scope, attempts: number, question: Question): Promise<Outcome> {
+/** Each attempt is a step of its own, and so is the pause between two, which therefore holds no worker. `first` is the first's outcome, if it has been made. */
+export async function attemptWithRetries(
+  { execution }: Scope,
+  attempts: number,
+  question: Question,
+  first?: Outcome,
+): Promise<Outcome> {
   for (let attempt = 1; ; attempt++) {
-    const outcome = await execution.attempt(question);
+    const outcome = (attempt === 1 && first) || (await execution.attempt(question));
     if (!outcome.error?.retryable || attempt >= attempts) return outcome;
     await execution.ask({ label: "backoff", request: { kind: "sleep", ms: backoffMs(attempt, Math.random()) } });
   }

@@ -1,6 +1,6 @@
 import { type Amounts, BudgetExhaustedError, messageOf, PurserError, type Tool, toUserUnit } from "@purser/core";
 import type { Capability, Outcome, StepError, StepRequest } from "@purser/store/steps";
-import type { Report, Try } from "@purser/store/turns";
+import type { Grant, Report, Try } from "@purser/store/turns";
 
 export type Terms = Omit<Try, "step" | "call">;
 
@@ -26,8 +26,7 @@ export const LEASE_LOST = new DOMException("This worker has lost its turn.", "Ab
 export interface Work {
   /** What to hold for one try. */
   terms(): Terms | Promise<Terms>;
-  /** `lowered` is its hold, if that is less than it asked for. */
-  perform(signal: AbortSignal, voice: Voice, lowered?: Amounts): Promise<WorkReport>;
+  perform(signal: AbortSignal, voice: Voice, grant?: Grant): Promise<WorkReport>;
 }
 
 /** Something that a handler asks for. */
@@ -53,12 +52,14 @@ export interface Step extends Pick<Question, "label" | "work" | "load"> {
   hash: string;
   capability?: Capability;
   isUnsafe: boolean;
+  /** The question to be instead, if the journal has another than this one. */
+  otherwise?(): Omit<Step, "number" | "settle">;
   settle(outcome: Outcome): void;
 }
 
 /** The JSON of an outcome, from a value that is JSON already. */
-export function succeeded(value: string | undefined): string {
-  return value === undefined ? "{}" : `{"value":${value}}`;
+export function succeeded(value: string | undefined, isRepeat = false): string {
+  return `{${[value !== undefined && `"value":${value}`, isRepeat && '"isRepeat":true'].filter(Boolean).join(",")}}`;
 }
 
 const MAX_MESSAGE_LENGTH = 4_000;

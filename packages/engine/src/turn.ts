@@ -1,12 +1,29 @@
-import { type Amounts, messageOf } from "@purser/core";
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "@purser/core";
 import type { Logger } from "@purser/core/log";
+import type { Mark } from "@purser/store/durability/durability";
+import { reasonOf } from "@purser/store/errors";
 import type { Store } from "@purser/store/store";
-import { advance, type Claimed, type Lease, leave, type Report, say, settle, type Try } from "@purser/store/turns";
+import {
+  advance,
+  type Claimed,
+  type Grant,
+  type Lease,
+  leave,
+  type Report,
+  say,
+  settle,
+  type Try,
+} from "@purser/store/turns";
 import type { Execution, Mismatch } from "./execution.js";
 import type { CallsInFlight } from "./in-flight.js";
 import type { Batch } from "./outbox.js";
 import { Speaker } from "./speaker.js";
 import { failed, LEASE_LOST, type Step, type Work, type WorkReport } from "./step.js";
+
+const UNCONFIRMED_MS = 250;
+const UNSENT: WorkReport = { cost: {}, unsent: true };
 
 export interface TurnHost {
   store: Store;
@@ -28,6 +45,8 @@ function reportOfFault(error: unknown): WorkReport {
 export class Turn {
   private readonly lease: Lease;
   private readonly calls = new Map<Step, AbortController>();
+  /** Those of them that wait for Redis's replicas, and have yet to be made. */
+  private readonly unconfirmed = new Set<AbortController>();
   /** The journal's length when it was last read, and whether it has changed since. */
   private length: number;
   private isPoked = false;
@@ -67,11 +86,12 @@ export class Turn {
     try {
       end = await this.loop();
     } catch (error) {
-      this.log().error({ err: error }, "a turn failed");
+      this.log().error({ err: error, reason: reasonOf(error) }, "a turn failed");
       const note = "Its worker met an internal error; see that worker's log. It will be tried again.";
       // If this fails too, the next reconcile makes the instance due.
       end = await this.park(note).catch(() => "lost" as const);
     } finally {
+      for (const controller of this.unconfirmed) controller.abort();
       for (const [step, controller] of this.calls) {
         // The next turn will not repeat an unsafe call, so letting it finish is the only way to learn its outcome.
         if (end === "ended" || end === "paused") controller.abort();
@@ -95,6 +115,7 @@ export class Turn {
         await leave(host.store, this.lease, { ending: execution.ending });
         return "ended";
       }
+      if (host.isDraining()) for (const controller of this.unconfirmed) controller.abort();
       if (host.isDraining() && this.calls.size === 0 && !execution.ending) {
         await leave(host.store, this.lease);
         return "released";
@@ -133,21 +154,37 @@ export class Turn {
     this.length = reply.length;
     execution.receive(from, reply.entries);
     const go = new Set(reply.go);
-    const lowered = new Map(reply.lowered?.map(({ step, hold }) => [step, hold]));
-    for (const attempt of batch.tries) if (go.has(attempt.step)) this.begin(attempt, lowered.get(attempt.step));
+    const grants = new Map(reply.grants?.map((grant) => [grant.step, grant]));
+    const { mark } = reply;
+    const awaited = mark && !host.store.durability.accepts(mark) ? mark : undefined;
+    for (const attempt of batch.tries) if (go.has(attempt.step)) this.begin(attempt, grants.get(attempt.step), awaited);
     return reply.status;
   }
 
-  private begin(attempt: Try, lowered: Amounts | undefined): void {
+  /** A call is made only once Redis cannot lose the record that it began. */
+  private async isConfirmed(mark: Mark, controller: AbortController): Promise<boolean> {
+    const { signal } = controller;
+    this.unconfirmed.add(controller);
+    const confirming = this.host.store.durability.confirm(mark).catch(() => undefined);
+    const confirmation = await Promise.race([confirming, once(signal, "abort").then(() => undefined)]);
+    this.unconfirmed.delete(controller);
+    // Upkeep is about to pause such calls. Until it has, they must not spin.
+    if (confirmation?.kind !== "kept") await sleep(UNCONFIRMED_MS, undefined, { signal }).catch(() => {});
+    return confirmation?.kind === "kept" && !signal.aborted;
+  }
+
+  private begin(attempt: Try, grant: Grant | undefined, awaited: Mark | undefined): void {
     const step = this.execution.open.get(attempt.step) as Step;
+    step.isUnsafe ||= grant?.isUnsafe ?? false;
     const controller = new AbortController();
     this.calls.set(step, controller);
     const call = async (): Promise<void> => {
       const callId = `${this.lease.ref.split(".")[1]}.${attempt.step}`;
       const speaker = new Speaker(callId, (speech) => say(this.host.store, this.lease, attempt, speech));
-      const { late, ...report } = await (step.work as Work)
-        .perform(controller.signal, speaker, lowered)
-        .catch(reportOfFault);
+      const { late, ...report } =
+        awaited && !(await this.isConfirmed(awaited, controller))
+          ? UNSENT
+          : await (step.work as Work).perform(controller.signal, speaker, grant).catch(reportOfFault);
       speaker.stop();
       const isStored = await this.report(attempt, report);
       void late
@@ -157,7 +194,13 @@ export class Turn {
       if (!isStored || !report.outcome) this.execution.retry(step.number);
       this.execution.bell.ring();
     };
-    this.host.calls.track(call(), { ref: this.lease.ref, role: this.claimed.role, step, controller });
+    this.host.calls.track(call(), {
+      ref: this.lease.ref,
+      role: this.claimed.role,
+      tenant: this.execution.tenant,
+      step,
+      controller,
+    });
   }
 
   private async report(attempt: Try, report: Report): Promise<boolean> {
@@ -169,7 +212,10 @@ export class Turn {
       if (position === undefined || !this.execution.receive(position, [entry])) this.poke();
       return true;
     } catch (error) {
-      this.log().error({ err: error, step: attempt.step }, "a call's outcome could not be stored");
+      this.log().error(
+        { err: error, reason: reasonOf(error), step: attempt.step },
+        "a call's outcome could not be stored",
+      );
       return false;
     } finally {
       this.reporting--;

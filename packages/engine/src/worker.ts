@@ -22,8 +22,6 @@ export interface WorkerOptions {
   log: Logger;
   /** False makes every turn a replay. */
   cache?: boolean;
-  /** Told if Redis could lose writes. */
-  onWarning?: (message: string) => void;
   onTurn?: (turn: TurnTimes) => void;
 }
 
@@ -51,12 +49,16 @@ export async function startWorker({
   roles,
   log,
   cache = true,
-  onWarning,
   onTurn,
 }: WorkerOptions): Promise<Worker> {
   const agents = roles?.length ? [...new Set(roles)].map((role) => findAgent(fleet, role, "The worker")) : fleet.agents;
   const described = describeRoles(fleet);
-  const store = await Store.open({ fleet: fleet.name, redisUrl, patient: true, onWarning });
+  const store = await Store.open({
+    fleet: fleet.name,
+    redisUrl,
+    patient: true,
+    onTrouble: (message) => log.error(message),
+  });
   const announce = (): Promise<void> => register(store, fleet, described);
   await announce();
 

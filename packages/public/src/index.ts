@@ -30,5 +30,14 @@ export type {
   Usage,
   Verdict,
 } from "@purser/core";
-export { claimSchema, defineAgent, defineFleet, defineTool, file, PurserError, providerTool } from "@purser/core";
+export {
+  claimSchema,
+  defineAgent,
+  defineFleet,
+  defineTool,
+  file,
+  PurserError,
+  providerTool,
+  UnknownOutcomeError,
+} from "@purser/core";
 export { AgentFailedError, BudgetExhaustedError } from "./errors.js";

@@ -1,8 +1,10 @@
 --[[ The start of the one program that makes every change to a fleet's state.
   KEYS[1]  the fleet's prefix, `purser:{<fleet>}:`; its hash tag puts every key on one shard
   ARGV[1]  the arguments of a `claim` to make last, or ""
+  ARGV[2]  the last mark that the caller has acted on (see eras.lua), or ""
   ARGV     then, for each transition, its name and its arguments as one JSON object
-  Reply    { answers, claim, wakes, sweepInMs }. It stops early when it has done a batch of work; the caller resends the rest.
+  Reply    { answers, claim, wakes, sweepInMs, rewound, faults }.
+           It stops early when it has done a batch of work; the caller resends the rest.
   Users' JSON arrives as strings and is never decoded. Times are milliseconds; money is nano-dollars.
 ]]
 local prefix = KEYS[1]
@@ -15,6 +17,7 @@ local Admission, Agents, Alerts, Approvals, Board, Breakers, Chores, Delivery = 
 local Ending, Fleet, Holds, Journal, Json, Lines, Log, Mail, Pauses = {}, {}, {}, {}, {}, {}, {}, {}, {}
 local Rates, Records, Runs, Steps, Tasks, Timers, Trail, Tree, Waits = {}, {}, {}, {}, {}, {}, {}, {}, {}
 local Artifacts, Caps, Closing, Spans, Speech, Stats, Tenants, Threads, Warmups = {}, {}, {}, {}, {}, {}, {}, {}, {}
+local Deadlines, Eras, Faults, Loans, Replicas, Trials = {}, {}, {}, {}, {}, {}
 -- Filled by steps/ and transitions/, by name.
 local Kinds, Transitions = {}, {}
 

@@ -7,13 +7,15 @@ const SHOWN_ARGUMENTS = 200;
 
 export interface StoredApproval extends Omit<Approval, "summary" | "tool" | "callId" | "args"> {
   details: Partial<Pick<Approval, "summary" | "tool" | "callId" | "args">>;
+  /** Why an unsafe call may have had its effect. */
+  doubt?: string;
   resultSchema?: JsonSchema;
 }
 
-function describeCall({ kind, details: { tool, args } }: StoredApproval): string {
+function describeCall({ kind, details: { tool, args }, doubt = "It was interrupted." }: StoredApproval): string {
   const json = JSON.stringify(args) ?? "";
   const shown = json.length > SHOWN_ARGUMENTS ? `${json.slice(0, SHOWN_ARGUMENTS).toWellFormed()}…` : json;
-  return kind === "tool" ? `Call ${tool}(${shown})` : `${tool}(${shown}) was interrupted. Did it have its effect?`;
+  return kind === "tool" ? `Call ${tool}(${shown})` : `Did ${tool}(${shown}) have its effect? ${doubt}`;
 }
 
 export function toApproval(stored: StoredApproval): Approval {
@@ -48,9 +50,13 @@ export async function listApprovals(store: Store, runId?: string): Promise<Appro
   );
 }
 
-async function callOnApproval<Result>(store: Store, transition: string, id: string, args = {}): Promise<Result> {
+async function callOnApproval<Result>(
+  store: Store,
+  id: string,
+  send: () => Promise<Result | undefined>,
+): Promise<Result> {
   const isId = /^[0-9a-f]{20}(\.\d+){2,3}$/.test(id);
-  const result = isId ? await store.call<Result>(transition, { ...args, id }) : undefined;
+  const result = isId ? await send() : undefined;
   if (result !== undefined) return result;
   throw new PurserError(
     "unknown_approval",
@@ -59,7 +65,7 @@ async function callOnApproval<Result>(store: Store, transition: string, id: stri
 }
 
 export function readApproval(store: Store, id: string): Promise<{ approval: StoredApproval; decision?: Decision }> {
-  return callOnApproval(store, "readApproval", id);
+  return callOnApproval(store, id, () => store.call("readApproval", { id }));
 }
 
 /** `outcome` ends an interrupted call; without one, the call is made again. */
@@ -68,10 +74,10 @@ export async function decide(
   id: string,
   answer: { decision: JsonText; outcome?: JsonText },
 ): Promise<{ applied: boolean; decision: Decision }> {
-  const result = await callOnApproval<{ applied: boolean; decision: Decision }>(store, "decide", id, {
-    ...answer,
-    nonce: randomUUID(),
-  });
+  const args = { ...answer, id, nonce: randomUUID() };
+  const result = await callOnApproval<{ applied: boolean; decision: Decision }>(store, id, () =>
+    store.commit("decide", args),
+  );
   await store.queues.flush();
   return result;
 }

@@ -6,6 +6,8 @@ import type { Store } from "./store.js";
 /** In characters or bytes. A range reads only the chunks that it touches. */
 const CHUNK = 256 * 1024;
 
+export const ARTIFACT_REFS = /artifact:(?:text|bytes):[0-9a-f]{40}/g;
+
 const refSchema = z.string().regex(/^artifact:(text|bytes):[0-9a-f]{40}$/, { error: "expected a ref that `put` gave" });
 const position = z.int().nonnegative().optional();
 const rangeSchema = z.strictObject({ start: position, end: position });
@@ -55,7 +57,10 @@ export class ArtifactStore implements Artifacts {
     for (let number = 0; ; number++) {
       const length = content.length <= (number + 1) * CHUNK ? content.length : undefined;
       const chunk = encodeChunk(content, number * CHUNK);
-      if (await this.store.call<boolean>("putArtifact", { ...this.address(ref), number, chunk, length })) return ref;
+      // A run's own writes are covered by the wait before its next call.
+      const send = this.owner.run ? "call" : "commit";
+      if (await this.store[send]<boolean>("putArtifact", { ...this.address(ref), number, chunk, length })) return ref;
+      if (length !== undefined) number = -1;
     }
   }
 

@@ -34,7 +34,6 @@ const REMEDIES: [reason: RegExp, remedy: string][] = [
 export interface ConnectionOptions {
   /** Wait out an outage of any length, as a worker must. Otherwise a command fails after about ten seconds. */
   patient?: boolean;
-  onWarning?: (message: string) => void;
 }
 
 export function prefixOf(fleet: string): string {

@@ -46,14 +46,8 @@ export async function flipSwitch(
   scope: SwitchScope,
   { on, terminate = false }: { on: boolean; terminate?: boolean },
 ): Promise<{ changed: boolean; live: number }> {
-  const result = await store.call<{ changed: boolean; live: number }>("flip", {
-    nonce: randomUUID(),
-    switch: switchName(scope),
-    on,
-    terminate,
-  });
-  await store.finishChores();
-  return result;
+  const args = { nonce: randomUUID(), switch: switchName(scope), on, terminate };
+  return store.commit("flip", args, () => store.finishChores());
 }
 
 /**
@@ -82,14 +76,18 @@ async function registeredScopes(store: Store): Promise<SwitchScope[]> {
 
 export interface Breaker extends Capability {
   role: string;
+  /** Whose calls it holds back. With neither of these, those of runs that have no tenant. */
+  tenant?: string;
+  isShared?: true;
   /** In a row. */
   failures: number;
   state: "closed" | "open" | "half_open";
   openUntil?: number;
 }
 
-export function breakerName({ role, kind, name }: Capability & { role: string }): string {
-  return `${role} ${kind} ${name}`;
+/** The same names as in breakers.lua. */
+export function breakerName({ role, kind, name, tenant, isShared }: Omit<Breaker, "failures" | "state">): string {
+  return `${role} ${kind} ${name}${isShared ? " shared" : tenant ? ` tenant ${tenant}` : ""}`;
 }
 
 export function isWithin({ role, kind, name }: Breaker, part: SwitchScope): boolean {
@@ -103,6 +101,8 @@ export async function listBreakers(store: Store): Promise<Breaker[]> {
   return breakers.sort((one, other) => breakerName(one).localeCompare(breakerName(other)));
 }
 
-export function resetBreakers(store: Store, breakers: Breaker[]): Promise<void> {
-  return store.call("resetBreakers", { names: breakers.map(breakerName) });
+export async function resetBreakers(store: Store, breakers: Breaker[]): Promise<void> {
+  // A shared breaker that is closed is not listed, but has counted the same failures.
+  const names = breakers.flatMap((breaker) => [breakerName(breaker), breakerName({ ...breaker, isShared: true })]);
+  await store.commit("resetBreakers", { names });
 }

@@ -52,13 +52,15 @@ export interface StoredHop {
   /** What to call the sender. */
   name: string;
   gist: string;
+  isFresh?: true;
+  trips?: number;
 }
 
 /** The hops are newest first. */
 export function readTrail(
   store: Store,
   { run, index }: Suspect,
-): Promise<{ hops: StoredHop[]; laps: number; repeatedLaps: number }> {
+): Promise<{ hops: StoredHop[]; laps: number; repeatedLaps: number; modelLaps?: number }> {
   return store.call("readTrail", { ref: `${run}.${index}` });
 }
 
@@ -72,12 +74,19 @@ export type Finding =
     }
   | { kind: "loop"; run: string; tasks: number[]; since: number; cycle: string[]; laps: number; limit: string };
 
-export function fileVerdicts(store: Store, verdicts: { suspect: Suspect; finding?: Finding }[]): Promise<void> {
+/** `warning` is the cycle of an exchange that has gone on for long, but may go on. */
+export interface Verdict {
+  finding?: Finding;
+  warning?: string[];
+}
+
+export function fileVerdicts(store: Store, verdicts: (Verdict & { suspect: Suspect })[]): Promise<void> {
   return store.call("fileVerdicts", {
-    verdicts: verdicts.map(({ suspect: { name, ticket }, finding }) => ({
+    verdicts: verdicts.map(({ suspect: { name, ticket }, finding, warning }) => ({
       name,
       ticket,
       finding: JSON.stringify(finding),
+      warning,
     })),
   });
 }

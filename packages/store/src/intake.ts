@@ -1,6 +1,7 @@
 import { Bell, messageOf } from "@purser/core";
 import type { Logger } from "@purser/core/log";
 import type { Rider } from "./batches.js";
+import { reasonOf } from "./errors.js";
 import type { JsonText } from "./steps.js";
 import type { Store } from "./store.js";
 import type { Claimed } from "./turns.js";
@@ -125,7 +126,9 @@ export class Intake {
     for (const turn of turns) {
       const slots = this.slots.get(turn.role) as Slots;
       slots.held++;
-      const over = this.options.run(turn).catch((error) => this.options.log.error({ err: error }, "a turn failed"));
+      const over = this.options
+        .run(turn)
+        .catch((error) => this.options.log.error({ err: error, reason: reasonOf(error) }, "a turn failed"));
       this.turns.set(
         turn,
         over.then(() => this.release(turn, slots)),

@@ -30,9 +30,9 @@ export function forbidden(what: string, prefix = "purser:{<fleet>}:"): PurserErr
 }
 
 /** Redis does not undo a script that is refused a command half-way, so such a user must not run one at all. */
-export async function checkPermissions(redis: Redis, prefix: string): Promise<void> {
+export async function checkPermissions(redis: Redis, prefix: string, { waits }: { waits: boolean }): Promise<void> {
   const inProgram = [...program.matchAll(/redis\.call\("([A-Z]+)"/g)].map(([, name]) => name as string);
-  const commands = [...new Set([...inProgram, ...OTHER_COMMANDS])].sort();
+  const commands = [...new Set([...inProgram, ...OTHER_COMMANDS, ...(waits ? ["WAIT"] : [])])].sort();
   const refused = (await redis.eval(FIND_REFUSED, 1, prefix, ...commands)) as string[];
   if (refused.length > 0) throw forbidden(`it may not use ${refused.join(", ")} for this fleet`, prefix);
 }

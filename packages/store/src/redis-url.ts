@@ -13,7 +13,7 @@ export interface Credentials {
 
 const TLS_OPTIONS = ["ca", "cert", "key", "servername"] as const;
 const SENTINEL_OPTIONS = ["sentinelUsername", "sentinelPassword"] as const;
-type Option = "family" | (typeof TLS_OPTIONS | typeof SENTINEL_OPTIONS)[number];
+type Option = "durability" | "family" | (typeof TLS_OPTIONS | typeof SENTINEL_OPTIONS)[number];
 
 /** All that a Redis URL says. */
 export interface Target {
@@ -70,7 +70,12 @@ function parseAddress(text: string, kind: Target["kind"]): Address {
 
 /** An option that was ignored could leave a connection less safe than its URL reads. */
 function parseOptions(query: string, kind: Target["kind"], isTls: boolean): Target["options"] {
-  const known: string[] = ["family", ...(isTls ? TLS_OPTIONS : []), ...(kind === "sentinel" ? SENTINEL_OPTIONS : [])];
+  const known: string[] = [
+    "durability",
+    "family",
+    ...(isTls ? TLS_OPTIONS : []),
+    ...(kind === "sentinel" ? SENTINEL_OPTIONS : []),
+  ];
   // A "+" in a password or a certificate is not a space.
   const options: Target["options"] = Object.fromEntries(new URLSearchParams(query.replaceAll("+", "%2B")));
   if (Object.keys(options).some((name) => !known.includes(name))) {
@@ -78,6 +83,7 @@ function parseOptions(query: string, kind: Target["kind"], isTls: boolean): Targ
     throw invalid(`It has an unknown option. This kind of URL takes: ${known.join(", ")}.${forTls} ${ESCAPES}`);
   }
   if (!/^[046]$/.test(options.family ?? "0")) throw invalid("Set family to 4 or 6, or leave it out.");
+  if ((options.durability ?? "off") !== "off") throw invalid("Set durability to off, or leave it out.");
   if (!options.cert !== !options.key) throw invalid("A client certificate takes both cert and key.");
   return options;
 }
@@ -86,8 +92,10 @@ export function parseRedisUrl(given: string): Target {
   // A secret that was saved as a file often ends in a newline.
   const url = given.trim();
   const socketPath = socketPathOf(url);
-  if (socketPath)
-    return { kind: "server", isTls: false, addresses: [], socketPath, credentials: {}, db: 0, options: {} };
+  if (socketPath) {
+    const options = parseOptions(url.split("?")[1] ?? "", "server", false);
+    return { kind: "server", isTls: false, addresses: [], socketPath, credentials: {}, db: 0, options };
+  }
 
   const [, tls, topology = "server", userinfo = "", hosts = "", path = "", query = ""] = PARTS.exec(url) ?? [];
   const kind = topology.toLowerCase() as Target["kind"];
@@ -123,6 +131,6 @@ export function withoutPassword(url: string): string {
     .split("?");
   const harmless = query
     .split("&")
-    .filter((option) => /^(family|ca|cert|servername|sentinelUsername)=(?!.*BEGIN)/s.test(option));
+    .filter((option) => /^(durability|family|ca|cert|servername|sentinelUsername)=(?!.*BEGIN)/s.test(option));
   return harmless.length > 0 ? `${place}?${harmless.join("&")}` : place;
 }

@@ -26,7 +26,13 @@ function storedCaps({ day = {}, month = {}, runs }: TenantCaps = {}): object {
   return { day: toAmounts(day, "A cap"), month: toAmounts(month, "A cap"), runs };
 }
 
-export async function register(store: Store, fleet: Fleet, roles: Registry["roles"]): Promise<void> {
+/** A worker does not wait for replicas, or it could not start while one is down. */
+export async function register(
+  store: Store,
+  fleet: Fleet,
+  roles: Registry["roles"],
+  send: "call" | "commit" = "call",
+): Promise<void> {
   const { version, limits, retentionMs, threadRetentionMs, agents, caps } = fleet;
   const tools = [...new Set(agents.flatMap((agent) => agent.tools.map(({ name }) => name)))];
   const registry: Registry = { version, limits, roles, tools, models: Object.keys(fleet.models) };
@@ -48,7 +54,7 @@ export async function register(store: Store, fleet: Fleet, roles: Registry["role
     tenant,
     caps: storedCaps({ ...caps.eachTenant, ...own }),
   }));
-  await store.call("register", { policy, tenants, registry: JSON.stringify(registry), digest: digest(registry) });
+  await store[send]("register", { policy, tenants, registry: JSON.stringify(registry), digest: digest(registry) });
 }
 
 /** `undefined` until a worker has started. */

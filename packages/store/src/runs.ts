@@ -40,6 +40,8 @@ export interface RunRecord
   seq: number;
   node: NodeRecord;
   answer?: Answer;
+  /** It was given up, and nothing of it can be trusted. It shows no agents. */
+  isDamaged?: true;
 }
 
 /** Other agents and nodes are named by index. */
@@ -76,7 +78,9 @@ export interface NewRun {
   context?: JsonText;
   tenant?: string;
   traceparent?: string;
-  replay?: { of: string; ref: string };
+  replay?: { of: string; ref: string; goesOn?: true };
+  /** The keys of the artifacts that it names. */
+  artifacts?: string[];
   thread?: string;
   threadName?: string;
   idempotencyKey?: string;
@@ -87,20 +91,31 @@ export interface NewRun {
 type Started = { status: "started" | "key_taken"; id: string } | { status: "registry_changed" };
 
 export async function startRun(store: Store, run: NewRun): Promise<Started> {
-  const started = await store.call<Started>("start", { ...run, id: randomBytes(10).toString("hex") });
-  // A web route may be frozen as soon as it answers.
-  await store.queues.flush();
-  return started;
+  const id = randomBytes(10).toString("hex");
+  try {
+    // A web route may be frozen as soon as it answers.
+    return await store.commit<Started>("start", { ...run, id }, () => store.queues.flush());
+  } catch (error) {
+    if ((error as PurserError).code !== "not_replicated") throw error;
+    // Its caller will start it again, and with no key that would be a second run.
+    if (!run.idempotencyKey) await store.call("cancel", { id });
+    const remedy = run.idempotencyKey ? "Then start it again with the same key." : "The run was cancelled.";
+    throw new PurserError("not_replicated", `${(error as PurserError).message} ${remedy}`);
+  }
 }
 
-/** Calls a transition that replies with nothing if there is no such run. */
-export async function callOnRun<Result>(store: Store, transition: string, id: string, args: object): Promise<Result> {
-  const result = /^[0-9a-f]{20}$/.test(id) ? await store.call<Result>(transition, { ...args, id }) : undefined;
+async function onRun<Result>(store: Store, id: string, send: () => Promise<Result | undefined>): Promise<Result> {
+  const result = /^[0-9a-f]{20}$/.test(id) ? await send() : undefined;
   if (result !== undefined) return result;
   throw new PurserError(
     "unknown_run",
     `The fleet "${store.fleet}" has no run ${JSON.stringify(id)}. Check the id; a finished run is deleted after retentionMs.`,
   );
+}
+
+/** Calls a transition that replies with nothing if there is no such run. */
+export function callOnRun<Result>(store: Store, transition: string, id: string, args: object): Promise<Result> {
+  return onRun(store, id, () => store.call<Result>(transition, { ...args, id }));
 }
 
 /** Reads a list that a transition gives in batches. */
@@ -128,14 +143,15 @@ async function isLive(store: Store, id: string): Promise<boolean> {
 
 /** Resolves once the run has ended. False if it had ended in some other way. */
 export async function cancelRun(store: Store, id: string): Promise<boolean> {
-  const { applied } = await callOnRun<{ applied: boolean }>(store, "cancel", id, {});
-  await store.finishChores();
-  // It waits briefly for its workers to say what its calls cost. If they are dead, no other process need be sweeping.
-  while (applied && (await isLive(store, id))) {
-    await sleep(CLOSING_POLL_MS);
+  async function finish({ applied }: { applied: boolean }): Promise<void> {
     await store.finishChores();
+    // It waits briefly for its workers to say what its calls cost. If they are dead, no other process need be sweeping.
+    while (applied && (await isLive(store, id))) {
+      await sleep(CLOSING_POLL_MS);
+      await store.finishChores();
+    }
   }
-  return applied;
+  return (await onRun(store, id, () => store.commit("cancel", { id }, finish))).applied;
 }
 
 export async function readRun(store: Store, id: string): Promise<RunRecord> {

@@ -4,8 +4,8 @@ import { onEachPrimary } from "./connection.js";
 import { REFUSAL } from "./permissions.js";
 import { infoField } from "./topology/dial.js";
 
-/** Refuses a server that could lose a run by design, and warns of one that could lose it by accident. */
-export async function checkServer(redis: Redis, onWarning?: (message: string) => void): Promise<void> {
+/** Refuses a server that no setting of Purser's could make do with. */
+export async function checkServer(redis: Redis): Promise<void> {
   const info = await redis.info();
   const field = (name: string): string | undefined => infoField(info, name);
   if (Number.parseInt(field("redis_version") ?? "7", 10) < 7) {
@@ -27,13 +27,14 @@ export async function checkServer(redis: Redis, onWarning?: (message: string) =>
       `This Redis evicts keys (maxmemory-policy ${policy}), which could drop a budget or a journal. Set maxmemory-policy to noeviction.`,
     );
   }
-  if (!onWarning) return;
-  // Hosted services often refuse CONFIG; the setting is then unknown, which deserves the same warning.
-  const fsync = await redis.config("GET", "appendfsync").catch(() => undefined);
-  if (field("aof_enabled") === "1" && Array.isArray(fsync) && fsync[1] === "always") return;
-  onWarning(
-    "Redis may lose its last writes in a crash, and a call could then be repeated or go unbooked. To rule that out, set appendonly yes and appendfsync always.",
-  );
+}
+
+/** The share of its `maxmemory` that Redis is using; 0 if it has no limit. */
+export async function readMemoryUse(redis: Redis): Promise<number> {
+  const info = await redis.info("memory");
+  const bytesOf = (name: string): number => Number(infoField(info, name) ?? 0);
+  const limit = bytesOf("maxmemory");
+  return limit > 0 ? (bytesOf("used_memory") - bytesOf("mem_not_counted_for_evict")) / limit : 0;
 }
 
 /** The keys on one node that match; `undefined` for a user who may not SCAN, which shows every fleet's key names. */

@@ -50,6 +50,20 @@ export async function readTotals({ redis, prefix }: Store): Promise<Record<"live
   return { live, approvals, parked };
 }
 
+/** Why new calls are paused, if Redis could lose their records; and when it was last found to have lost writes. */
+export async function readDurability({ redis, prefix }: Store): Promise<{ problem?: string; rewoundAt?: number }> {
+  const [problem, rewoundAt] = await Promise.all([
+    redis.get(`${prefix}undurable`),
+    redis.hget(`${prefix}eras`, "rewoundAt"),
+  ]);
+  return { problem: problem ?? undefined, rewoundAt: Number(rewoundAt) || undefined };
+}
+
+/** How many of the runs that have not ended started before this time. */
+export function countLiveBefore({ redis, prefix }: Store, at: number): Promise<number> {
+  return redis.zcount(`${prefix}live`, 0, `(${at}`);
+}
+
 /** Resolves once Redis has answered. It names a key, so that in a cluster the fleet's own shard is asked. */
 export async function ping({ redis, prefix }: Store): Promise<true> {
   await redis.exists(`${prefix}meta`);

@@ -69,7 +69,7 @@ export type Answer = { ok: true; output?: unknown; conversation?: string } | ({ 
 
 export type StepRequest =
   /** Of the calls with one `prefix`, one goes first to warm the provider's cache. */
-  | { kind: "call"; capability?: Capability; unsafe?: boolean; prefix?: string }
+  | { kind: "call"; capability?: Capability; unsafe?: boolean; doubt?: JsonText; prefix?: string }
   | { kind: "spawn"; order: Order; need: Amounts; name?: string; timeoutMs?: number; awaits?: boolean }
   | { kind: "join" | "cancel"; id: string }
   | { kind: "handoff"; order: Order }
@@ -94,7 +94,8 @@ export type StepRequest =
   | { kind: "publish"; topic?: string; message: Letter; allowed?: string[] }
   | { kind: "subscribe"; topic: string }
   | { kind: "receive"; timeoutMs?: number }
-  | { kind: "approval"; question: PersonQuestion; refusal?: JsonText }
+  /** `pin` comes back with the decision. */
+  | { kind: "approval"; question: PersonQuestion; pin?: JsonText; refusal?: JsonText }
   | { kind: "read"; key: string }
   | { kind: "history"; key: string; after: number }
   | { kind: "write"; key: string; as: BoardKind; value: JsonText; expectedVersion?: number; unlock?: number }
@@ -124,6 +125,9 @@ export interface MessagePayload {
 export interface StepError extends ErrorInfo, Partial<Pick<Failure, "stopReason" | "cycle" | "partial">> {
   /** For a call: another attempt might succeed. */
   retryable?: boolean;
+  /** For a fallback that gave up on its breaker: the first model of its chain is to be tried again. */
+  startsOver?: true;
 }
 
-export type Outcome = { value?: unknown; error?: undefined } | { error: StepError };
+/** `isRepeat` marks a tool's result for a model that had made the same call before. */
+export type Outcome = { value?: unknown; pin?: unknown; isRepeat?: true; error?: undefined } | { error: StepError };

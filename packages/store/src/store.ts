@@ -5,30 +5,39 @@ import { program } from "../generated/lua.js";
 import { type Answers, Batches, type Request } from "./batches.js";
 import { Channels } from "./channels.js";
 import { type ConnectionOptions, connectRedis, prefixOf } from "./connection.js";
-import { checkPermissions, forbidden, REFUSAL } from "./permissions.js";
+import { Durability, type Mark } from "./durability/durability.js";
+import { explain, FORMAT, newerFormat, PASSING_TROUBLE, unconfirmed } from "./errors.js";
+import { describeFault, type Fault } from "./faults.js";
+import { checkPermissions } from "./permissions.js";
 import { Queues } from "./queues.js";
+import { parseRedisUrl } from "./redis-url.js";
 import { checkServer } from "./servers.js";
 
-/** The stored format that this code writes; the same number as in prelude.lua. */
-const FORMAT = 2;
 const RETRY_MS = 250;
-const PASSING_TROUBLE = /^(OOM|BUSY|LOADING|MISCONF|NOREPLICAS|MASTERDOWN)\b/;
+/** How long a client's write may go unconfirmed by replicas before the client is told so. */
+const CONFIRM_MS = 5_000;
+const REWOUND =
+  "Redis has gone back in time: it lost writes that it had acknowledged. Runs that were live then will ask a person before each unsafe call. Starts, cancels, decisions and kill switches from just before may have to be given again.";
 
-/** These take on new work, so a full Redis refuses them. All others stop, settle, delete or read, and must still run. */
-const NEEDS_MEMORY = new Set(["start", "advance", "register", "putArtifact"]);
+/** These take on new work, so a full Redis refuses them. All others must still run, and so must `register`, which shortens retention. */
+const NEEDS_MEMORY = new Set(["start", "advance", "putArtifact"]);
 const needsMemory = ({ transition }: Request): boolean => NEEDS_MEMORY.has(transition);
 
 type ScriptName = "purser" | "purserWhenFull";
-type Script = (prefix: string, claim: string, ...transitions: string[]) => Promise<string>;
+type Script = (prefix: string, claim: string, witnessed: string, ...transitions: string[]) => Promise<string>;
 
 interface Reply extends Answers {
   wakes?: string[];
   sweepInMs?: number;
+  rewound?: true;
+  faults?: Fault[];
 }
 
 export interface StoreOptions extends ConnectionOptions {
   fleet: string;
   redisUrl: string;
+  /** Told of trouble that no caller is waiting to hear of. Default: a process warning. */
+  onTrouble?: (message: string) => void;
 }
 
 /** One fleet's connection to Redis. The modules beside this one say what can be done with it. */
@@ -36,6 +45,7 @@ export class Store {
   readonly prefix: string;
   readonly queues: Queues;
   readonly channels: Channels;
+  readonly durability: Durability;
   readonly batches = new Batches((requests, claim) => this.send(requests, claim));
   /** Told when a script has left work that a sweep will find after that long. */
   onSweepDue: (inMs: number) => void = () => {};
@@ -44,22 +54,25 @@ export class Store {
   private constructor(
     readonly fleet: string,
     readonly redis: Redis,
-    private readonly patient: boolean,
+    private readonly options: StoreOptions,
   ) {
     this.prefix = prefixOf(fleet);
     this.queues = new Queues(redis, this.prefix);
     this.channels = new Channels(redis);
+    this.durability = new Durability(this, parseRedisUrl(options.redisUrl).options.durability === "off");
     redis.defineCommand("purser", { numberOfKeys: 1, lua: `#!lua\n${program}` });
     redis.defineCommand("purserWhenFull", { numberOfKeys: 1, lua: `#!lua flags=allow-oom\n${program}` });
   }
 
-  static async open({ fleet, redisUrl, ...options }: StoreOptions): Promise<Store> {
+  static async open(options: StoreOptions): Promise<Store> {
+    const { fleet, redisUrl } = options;
     parse(nameSchema, fleet, "invalid_option", "The fleet's name");
     const redis = await connectRedis(redisUrl, fleet, options);
     try {
-      await checkServer(redis, options.onWarning);
-      await checkPermissions(redis, prefixOf(fleet));
-      const store = new Store(fleet, redis, options.patient ?? false);
+      await checkServer(redis);
+      const store = new Store(fleet, redis, options);
+      await checkPermissions(redis, store.prefix, { waits: !store.durability.isOff });
+      await store.durability.refuseIfRisky();
       const format = Number(await redis.hget(`${store.prefix}meta`, "format"));
       if (format > FORMAT) throw newerFormat(format);
       return store;
@@ -80,9 +93,31 @@ export class Store {
         )) as Result;
       } catch (error) {
         if (this.isClosed) continue;
-        if (!this.patient || !PASSING_TROUBLE.test(messageOf(error))) throw explain(error, this.prefix);
+        if (!this.options.patient || !PASSING_TROUBLE.test(messageOf(error))) throw explain(error, this.prefix);
         await sleep(RETRY_MS);
       }
+    }
+  }
+
+  /** Runs a client's write, and resolves only once Redis cannot lose it. It takes effect sooner than that. */
+  async commit<Result>(
+    transition: string,
+    given: object,
+    meanwhile?: (result: Result) => Promise<unknown>,
+  ): Promise<Result> {
+    for (const deadline = performance.now() + CONFIRM_MS; ; ) {
+      const { value, mark } = await this.call<{ value: Result; mark?: Mark }>(transition, {
+        ...given,
+        wantsMark: true,
+      });
+      if (!mark) return value;
+      await meanwhile?.(value);
+      const confirmation = await this.durability.confirm(mark).catch((error) => {
+        throw explain(error, this.prefix);
+      });
+      if (confirmation.kind === "kept") return value;
+      if (performance.now() < deadline) await sleep(RETRY_MS);
+      else throw unconfirmed(confirmation);
     }
   }
 
@@ -112,39 +147,28 @@ export class Store {
   private async run(name: ScriptName, requests: Request[], claim: string): Promise<Answers> {
     const scripts = this.redis as unknown as Record<ScriptName, Script>;
     const args = requests.flatMap((request) => [request.transition, request.args]);
-    const reply: Reply = JSON.parse(await scripts[name](this.prefix, claim, ...args));
+    const reply: Reply = JSON.parse(await scripts[name](this.prefix, claim, this.durability.witnessed, ...args));
+    if (reply.rewound) {
+      this.durability.witnessed = "";
+      this.report(REWOUND);
+    }
+    for (const fault of reply.faults ?? []) this.report(describeFault(fault));
     for (const role of reply.wakes ?? []) this.queues.ring(role);
     if (reply.sweepInMs !== undefined) this.onSweepDue(reply.sweepInMs);
     return reply;
+  }
+
+  report(message: string): void {
+    if (this.options.onTrouble) this.options.onTrouble(message);
+    else process.emitWarning(message, "PurserWarning");
   }
 
   async close(): Promise<void> {
     if (this.isClosed) return;
     this.isClosed = true;
     this.channels.close();
+    this.durability.close();
     await this.queues.close();
     this.redis.disconnect();
   }
-}
-
-function newerFormat(format: number | string): PurserError {
-  return new PurserError(
-    "newer_format",
-    `This fleet's data is in format ${format}, and this version of Purser reads up to ${FORMAT}. Upgrade Purser.`,
-  );
-}
-
-/** ioredis puts a command's arguments on its errors, and those hold prompts, so only the message is passed on. */
-function explain(error: unknown, prefix: string): PurserError {
-  if (error instanceof PurserError) return error;
-  const message = messageOf(error);
-  if (message.startsWith("NEWERFORMAT")) return newerFormat(message.split(" ")[1] ?? "");
-  if (REFUSAL.test(message)) return forbidden(message, prefix);
-  if (message.startsWith("OOM")) {
-    return new PurserError("redis_full", "Redis is out of memory. Raise maxmemory, or shorten retentionMs.");
-  }
-  if ((error as Error).name === "ReplyError" && !PASSING_TROUBLE.test(message)) {
-    return new PurserError("redis_error", `Redis refused a command: ${message}`);
-  }
-  return new PurserError("redis_unreachable", `Redis is not answering (${message}). Check that it is running.`);
 }

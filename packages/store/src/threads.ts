@@ -37,5 +37,5 @@ export function readThreadHead(store: Store, thread: string): Promise<{ length: 
 
 /** False if the thread has a run that has not ended. */
 export function deleteThread(store: Store, thread: string): Promise<boolean> {
-  return store.call("deleteThread", { thread });
+  return store.commit("deleteThread", { thread });
 }

@@ -1,4 +1,5 @@
 import type { Amounts, BreakerOptions, StopReason, Usage } from "@purser/core";
+import type { Mark } from "./durability/durability.js";
 import type { JsonText, OrderPayload, Outcome, StepRequest } from "./steps.js";
 import type { Store } from "./store.js";
 
@@ -84,12 +85,15 @@ export interface Try {
   /** The error to refuse it with wherever a `usd` limit applies. */
   unpriced?: JsonText;
   event?: JsonText;
-  breaker?: Required<BreakerOptions>;
+  /** `startsOver` goes into the error, if the call gives up waiting. */
+  breaker?: Required<BreakerOptions> & { startsOver?: true };
   /** The longest that it can take, and so how long it may be a breaker's probe. */
   timeoutMs?: number;
   /** How long before the watchdog warns that it has gone quiet. */
   quietMs?: number;
   rate?: Rate;
+  /** This worker's code says that it is unsafe, whatever the code that asked for it said. */
+  unsafe?: boolean;
   /** For an unsafe call: the JSON Schema of what a person may say that it returned. */
   resultSchema?: JsonText;
 }
@@ -109,9 +113,18 @@ export interface Exchange {
   idle: boolean;
 }
 
+/** How a try that may go differs from what it asked for. */
+export interface Grant {
+  step: number;
+  /** Less than its need. */
+  hold?: Amounts;
+  /** Earlier code said so. */
+  isUnsafe?: true;
+}
+
 export type Advanced =
   | { status: "lost" | "ended" | "paused" }
-  | ({ status: "running" | "suspended"; go: number[]; lowered?: { step: number; hold: Amounts }[] } & JournalTail);
+  | ({ status: "running" | "suspended"; go: number[]; grants?: Grant[]; mark?: Mark } & JournalTail);
 
 export function advance(store: Store, lease: Lease, exchange: Exchange): Promise<Advanced> {
   return store.call("advance", { ...lease, ...exchange });
@@ -122,14 +135,20 @@ export interface Report {
   cost?: Amounts;
   /** The part of `cost` that is only a bound. */
   estimated?: Amounts;
+  /** The try was never made. */
+  unsent?: true;
   /** The call was given up on, and may yet report what it cost. */
   isRunning?: true;
   usage?: Usage;
   /** An `Outcome`; absent if the try was interrupted. */
   outcome?: JsonText;
+  /** Why an unsafe try has no outcome, for the person who is asked. */
+  doubt?: JsonText;
   event?: JsonText;
   /** All that a model said, with an outcome that is its reply. */
   text?: JsonText;
+  /** A hash of what a model said and chose, by which a loop is told from work. */
+  gist?: string;
   /** For the breaker. Absent if the try says nothing of its capability. */
   health?: "ok" | "failed";
   /** The provider has asked that all calls to this model wait, for `ms` if it said how long. */

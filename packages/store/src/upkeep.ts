@@ -3,6 +3,7 @@ import type { Store } from "./store.js";
 import { Ticker } from "./ticker.js";
 
 const SWEEP_MS = 250;
+const EXAMINE_MS = 1_000;
 
 /** Fires timers, takes turns back from silent workers and finishes stored chores. False if it left some. */
 export async function sweep(store: Store): Promise<boolean> {
@@ -11,7 +12,8 @@ export async function sweep(store: Store): Promise<boolean> {
 
 /** How many instances of each role are waiting for a worker. */
 export function countDue(store: Store, roles: string[]): Promise<number[]> {
-  return Promise.all(roles.map((role) => store.redis.zcard(`${store.prefix}due:${role}`)));
+  const sizeOf = (key: string): Promise<number> => store.redis.zcard(store.prefix + key);
+  return Promise.all(roles.map(async (role) => (await sizeOf(`due:${role}`)) + (await sizeOf(`apart:${role}`))));
 }
 
 /** The next batch of the runs that are past retention. One may be half deleted, and so unknown to readers. */
@@ -24,11 +26,28 @@ export function purge(store: Store, only?: string[]): Promise<boolean> {
   return store.call("purge", { only });
 }
 
+/** Pauses new calls for as long as Redis could lose their records. */
+function durabilityDuty(store: Store, log: Logger): () => Promise<void> {
+  let known: string | undefined;
+  return async () => {
+    const problem = await store.durability.examine();
+    await store.call("noteDurability", { problem });
+    if (problem !== known)
+      log.warn(problem ? `New calls are paused. ${problem}` : "Redis is durable again, and calls go on.");
+    known = problem;
+  };
+}
+
 /** Sweeps until the returned function is called. Any number of processes may do so at once. */
 export function startUpkeep(store: Store, log: Logger): () => void {
   const sweeper = new Ticker(SWEEP_MS, log, () => sweep(store));
   store.onSweepDue = (inMs) => sweeper.within(inMs);
-  return () => sweeper.stop();
+  const examiner = store.durability.isOff ? undefined : new Ticker(EXAMINE_MS, log, durabilityDuty(store, log));
+  store.redis.on("ready", () => examiner?.within(0));
+  return () => {
+    sweeper.stop();
+    examiner?.stop();
+  };
 }
 
 /** Moves the fleet's clock forward, and does all that is then due. For tests. */

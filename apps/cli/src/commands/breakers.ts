@@ -5,9 +5,14 @@ import { print, printJson, say } from "../terminal.js";
 import { formatTime } from "../view/format.js";
 import { tableLines } from "../view/table.js";
 
-function row({ role, kind, name, failures, state, openUntil }: Breaker): string[] {
+function whoseOf({ tenant, isShared }: Breaker): string {
+  return isShared ? " for every tenant" : tenant ? ` for the tenant ${JSON.stringify(tenant)}` : "";
+}
+
+function row(breaker: Breaker): string[] {
+  const { role, kind, name, failures, state, openUntil } = breaker;
   const until = state === "open" && openUntil ? ` until ${formatTime(openUntil)}` : "";
-  return [role, `${kind} ${name}`, String(failures), state + until];
+  return [role, `${kind} ${name}${whoseOf(breaker)}`, String(failures), state + until];
 }
 
 export async function breakers(options: FleetFlags & PartFlags & JsonFlags & { reset?: boolean }): Promise<void> {
@@ -21,5 +26,8 @@ export async function breakers(options: FleetFlags & PartFlags & JsonFlags & { r
   else if (all.length === 0) say("Every breaker is closed, with no failures.");
   else if (chosen.length === 0) say("No breaker with failures matches. See those that have any with: purser breakers");
   else if (!options.reset) await print(tableLines([["ROLE", "CALLS", "FAILURES", "STATE"], ...chosen.map(row)]));
-  else await print(chosen.map(({ role, kind, name }) => `Closed the breaker of "${role}" on the ${kind} "${name}".`));
+  else
+    await print(
+      chosen.map((one) => `Closed the breaker of "${one.role}" on the ${one.kind} "${one.name}"${whoseOf(one)}.`),
+    );
 }

@@ -1,15 +1,18 @@
 import { openClient } from "@purser/client";
 import { auditFleet } from "@purser/control";
 import { PurserError } from "@purser/core";
+import { describeFault, listFaults } from "@purser/store/faults";
 import { readRegistry } from "@purser/store/registry";
 import { listRuns } from "@purser/store/runs";
+import { readMemoryUse } from "@purser/store/servers";
+import { countLiveBefore, readDurability } from "@purser/store/stats";
 import type { Store } from "@purser/store/store";
 import { adviser } from "../advice.js";
 import type { FleetFlags, JsonFlags } from "../flags.js";
 import { assertKnown, checkedFleets, findRedis, openStore, withoutPassword } from "../redis.js";
 import { switchLines } from "../switches.js";
 import { print, printJson } from "../terminal.js";
-import { count, parkedLines } from "../view/format.js";
+import { count, formatTime, parkedLines } from "../view/format.js";
 
 interface Report {
   /** Null if it cannot be used. */
@@ -19,11 +22,39 @@ interface Report {
   problems: { fleet?: string; runId?: string; message: string }[];
 }
 
+/** Calls in flight still add their results to a full Redis, so the warning leaves room for those. */
+const NEARLY_FULL = 0.8;
+/** Nothing can mend a damaged run, so after a day it no longer counts as a problem. */
+const RECENT_MS = 24 * 3_600_000;
+
+async function examineRedis(store: Store, { warnings, problems }: Report): Promise<void> {
+  const { fleet } = store;
+  const used = await readMemoryUse(store.redis);
+  const memory = `Redis has used ${Math.floor(used * 100)}% of its maxmemory. Raise that, or shorten retentionMs and run \`purser register\`.`;
+  if (used >= 1) problems.push({ fleet, message: `No run can start or take a step. ${memory}` });
+  else if (used >= NEARLY_FULL && !warnings.includes(memory)) warnings.push(memory);
+
+  const problem = store.durability.isOff ? undefined : await store.durability.examine();
+  if (problem) problems.push({ fleet, message: `New calls are paused. ${problem}` });
+  const { rewoundAt } = await readDurability(store);
+  const exposed = rewoundAt && (await countLiveBefore(store, rewoundAt));
+  if (!exposed) return;
+  warnings.push(
+    `Redis lost writes of "${fleet}" before ${formatTime(rewoundAt)}. ${count(exposed, "run")} from then will ask before each unsafe call.`,
+  );
+}
+
 async function examineFleet(store: Store, options: FleetFlags, report: Report): Promise<void> {
   const { fleet } = store;
+  await examineRedis(store, report);
   const { runs, busy, problems } = await auditFleet(store);
   report.fleets.push({ name: fleet, runs });
   for (const problem of problems) report.problems.push({ fleet, ...problem });
+  // After the audit, which may have found some.
+  for (const fault of await listFaults(store)) {
+    if (Date.now() - fault.at < RECENT_MS) report.problems.push({ fleet, message: describeFault(fault) });
+    else report.warnings.push(`${formatTime(fault.at)}: ${describeFault(fault)}`);
+  }
   if (busy.length > 0) report.warnings.push(`${count(busy.length, "run")} kept changing, so only limits were checked.`);
   if (!(await readRegistry(store))) report.warnings.push(`No worker of "${fleet}" has started yet.`);
   for (const message of await switchLines(store, adviser(fleet, options))) report.problems.push({ fleet, message });
@@ -36,14 +67,13 @@ async function examineFleet(store: Store, options: FleetFlags, report: Report): 
 
 async function examine(options: FleetFlags, report: Report): Promise<void> {
   const redisUrl = await findRedis(options);
-  const warn = (warning: string): void => {
-    if (!report.warnings.includes(warning)) report.warnings.push(warning);
-  };
   // In a cluster, a fleet that is named depends on its own node alone.
-  const named = options.fleet ? await openStore(options.fleet, redisUrl, warn) : undefined;
-  const fleets = named ? [named.fleet] : await checkedFleets(redisUrl, warn);
+  const named = options.fleet ? await openStore(options.fleet, redisUrl) : undefined;
+  const fleets = named ? [named.fleet] : await checkedFleets(redisUrl);
   report.redisUrl = withoutPassword(redisUrl);
   if (named) await assertKnown(named, redisUrl);
+  // With no fleet to open, nothing else would find that Redis is not durable.
+  if (fleets.length === 0) await openStore("doctor", redisUrl);
   for (const name of fleets) await examineFleet(named ?? (await openStore(name, redisUrl)), options, report);
 }
 

@@ -3,13 +3,13 @@ import { register as record } from "@purser/store/registry";
 import { inspectFleet } from "@purser/worker";
 import type { RedisFlags } from "../flags.js";
 import { findRedis, openStore } from "../redis.js";
-import { print, say } from "../terminal.js";
+import { print } from "../terminal.js";
 
 /** A worker does this as it starts, but a fleet that is scaled to zero has none to announce a new version. */
 export async function register(path: string, options: RedisFlags): Promise<void> {
   const fleet = await inspectFleet(path);
   const roles = describeRoles(fleet);
-  await record(await openStore(fleet.name, await findRedis(options), say), fleet, roles);
+  await record(await openStore(fleet.name, await findRedis(options)), fleet, roles, "commit");
   const names = fleet.agents.map(({ role }) => role).join(", ");
   await print([`Registered version "${fleet.version}" of the fleet "${fleet.name}", with the roles ${names}.`]);
 }

@@ -15,7 +15,7 @@ export async function up(path: string, options: RedisFlags & GraceFlags & { port
   const fleet = await inspectFleet(path);
   const redisUrl = await findRedis(options, (notice) => log.info(notice));
   // Opened here, an unusable Redis is refused once and not by every process.
-  await (await openStore(fleet.name, redisUrl, (warning) => log.warn(warning))).close();
+  await (await openStore(fleet.name, redisUrl)).close();
   // Settled here, a taken port is refused before anything starts, and a restarted API keeps its URL.
   const apiPort = await findPort({ host: LOOPBACK, port: options.port });
 

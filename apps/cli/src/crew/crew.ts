@@ -80,7 +80,6 @@ export class Crew {
       REDIS_URL: redisUrl,
       PURSER_FLEET: fleet.name,
       PURSER_LOG_LEVEL: logLevel,
-      PURSER_REDIS_CHECKED: "1",
       // Only one of them could have the port.
       PURSER_METRICS_PORT: undefined,
     };

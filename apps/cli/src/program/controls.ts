@@ -26,4 +26,8 @@ export function addControls(program: Command): void {
     flags.json(),
     flags.fleet(),
   ]).action(async (options) => (await import("../commands/breakers.js")).breakers(options));
+  add(program, "replicas [count]", "show or set how many Redis replicas each write waits for", [
+    flags.json(),
+    flags.fleet(),
+  ]).action(async (count, options) => (await import("../commands/replicas.js")).replicas(count, options));
 }

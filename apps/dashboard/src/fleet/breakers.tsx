@@ -7,14 +7,16 @@ import { Confirm } from "../ui/confirm.js";
 import { Loaded } from "../ui/loaded.js";
 import { Card, Empty, Status, Table } from "../ui/parts.js";
 
-function BreakerRow({ role, kind, name, failures, state, openUntil }: Breaker): JSX.Element {
+function BreakerRow({ role, kind, name, tenant, isShared, failures, state, openUntil }: Breaker): JSX.Element {
   const mayReset = useMay("admin");
   return (
     <tr>
       <td>
         <strong>{name}</strong> <span class="muted">{kind}</span>
       </td>
-      <td>{role}</td>
+      <td>
+        {role} <span class="muted">{isShared ? "every tenant" : tenant}</span>
+      </td>
       <td title={openUntil ? `Until ${dateTime(openUntil)}` : undefined}>
         <Status of={state} />
       </td>
@@ -49,7 +51,7 @@ export function Breakers(): JSX.Element {
           ) : (
             <Table columns={["Name", "Role", "State", ">Failures", ""]}>
               {items.map((one) => (
-                <BreakerRow key={`${one.role} ${one.kind} ${one.name}`} {...one} />
+                <BreakerRow key={`${one.role} ${one.kind} ${one.name} ${one.isShared} ${one.tenant}`} {...one} />
               ))}
             </Table>
           )

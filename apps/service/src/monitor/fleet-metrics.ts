@@ -1,7 +1,7 @@
 import type { StopReason, Verdict } from "@purser/core";
 import { listBreakers, listSwitches, type SwitchScope, switchName } from "@purser/store/controls";
 import { readRegistry } from "@purser/store/registry";
-import { type Counts, readCounts, readDepths, readTotals } from "@purser/store/stats";
+import { type Counts, readCounts, readDepths, readDurability, readTotals } from "@purser/store/stats";
 import type { Store } from "@purser/store/store";
 import { Counter, Gauge, Registry } from "prom-client";
 
@@ -86,11 +86,12 @@ function counters(counts: Counts, roles: string[]): Family[] {
 }
 
 async function gauges(store: Store, roles: string[], scopes: SwitchScope[]): Promise<Family[]> {
-  const [depths, breakers, switches, totals] = await Promise.all([
+  const [depths, breakers, switches, totals, durability] = await Promise.all([
     readDepths(store, roles),
     listBreakers(store),
     listSwitches(store, scopes),
     readTotals(store),
+    readDurability(store),
   ]);
   return [
     {
@@ -110,7 +111,7 @@ async function gauges(store: Store, roles: string[], scopes: SwitchScope[]): Pro
     },
     {
       name: "purser_breaker_state",
-      help: "1 for the state of each breaker whose last call failed. All others are closed.",
+      help: "How many breakers, one for each tenant and one that they share, are in this state after a failed call.",
       samples: breakers.flatMap(({ role, kind, name, state: actual }) =>
         ["closed", "open", "half_open"].map((state): Sample => [{ role, kind, name, state }, Number(state === actual)]),
       ),
@@ -122,6 +123,11 @@ async function gauges(store: Store, roles: string[], scopes: SwitchScope[]): Pro
         const [kind, name] = Object.entries(scope)[0] ?? ["fleet", store.fleet];
         return [{ kind, name }, Number(switches.includes(switchName(scope)))];
       }),
+    },
+    {
+      name: "purser_redis_undurable",
+      help: "1 while new calls are paused because Redis could lose their records, as when a replica is down.",
+      samples: [[{}, Number(durability.problem !== undefined)]],
     },
     { name: "purser_runs_live", help: "Runs that have not ended.", samples: [[{}, totals.live]] },
     { name: "purser_approvals_open", help: "Questions that wait for a person.", samples: [[{}, totals.approvals]] },

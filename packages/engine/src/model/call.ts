@@ -1,8 +1,6 @@
 import type { CallHints } from "@purser/agents";
 import {
-  type Amounts,
   andThen,
-  breakerPolicy,
   type Eventually,
   encodePayload,
   type ModelEntry,
@@ -10,7 +8,7 @@ import {
   messageOf,
   textOf,
 } from "@purser/core";
-import type { Report } from "@purser/store/turns";
+import type { Grant, Report } from "@purser/store/turns";
 import { traceChat } from "@purser/tracing";
 import type { Scope } from "../scope.js";
 import { failed, LEASE_LOST, refused, stepErrorOf, succeeded, type Terms, type Voice, type Work } from "../step.js";
@@ -24,6 +22,7 @@ import { toCallOptions } from "./prepare/options.js";
 import { type Prepared, prepare } from "./prepare/request.js";
 import { type Booking, bookClosed, bookReported } from "./reply/book.js";
 import { classify } from "./reply/failure.js";
+import { replyGistOf } from "./reply/gist.js";
 import { type Allowance, errorOfFailure, type ModelError, shortfallOf } from "./reply/outcome.js";
 import { patientFor } from "./reply/patience.js";
 import { recordOf } from "./reply/record.js";
@@ -38,6 +37,7 @@ export interface Callee {
   entry: ModelEntry;
   /** Tells its replies and counts from other models'. */
   hash: string;
+  breaker: Terms["breaker"];
 }
 
 /**
@@ -123,14 +123,15 @@ export class ModelCall implements Work {
       least: bound.least(scope.conversations.counts.reasoningOf(hash)),
       unpriced: unpriced && JSON.stringify({ code: "unpriced_model", message: unpriced }),
       rate: rateLimit && rateOf(rateLimit, tokens),
-      breaker: breakerPolicy(entry.breaker),
+      breaker: this.callee.breaker,
       timeoutMs: scope.fleet.limits.modelTimeoutMs,
       billStops: dialect.tokensPerSecondUntilClosed ? true : undefined,
       keepsText: (scope.instance.thread?.answers && !this.hints.isQuiet) || undefined,
     };
   }
 
-  perform(stop: AbortSignal, voice: Voice, lowered?: Amounts): Promise<Report> {
+  perform(stop: AbortSignal, voice: Voice, grant?: Grant): Promise<Report> {
+    const lowered = grant?.hold;
     const { prepared, bound } = this.ready;
     const limit = lowered ? bound.limitWithin(lowered) : prepared.request.maxOutputTokens;
     const request = { ...prepared.request, maxOutputTokens: limit };
@@ -193,7 +194,7 @@ export class ModelCall implements Work {
     };
   }
 
-  private async answer(streamed: Streamed, allowance: Allowance): Promise<Pick<Report, "outcome" | "text">> {
+  private async answer(streamed: Streamed, allowance: Allowance): Promise<Pick<Report, "outcome" | "text" | "gist">> {
     const { prepared, bound } = this.ready;
     const { name } = this.callee;
     const said = textOf(streamed.content);
@@ -206,7 +207,7 @@ export class ModelCall implements Work {
       const reply = recordOf(this.asked, prepared, this.dialect, streamed, bound.outputAt(allowance.limit));
       const isAnswer = reply.ending === "whole" && !reply.content.some(({ type }) => type === "tool_call");
       if (isAnswer) reply.verdict = await this.hints.judge?.(said);
-      return { text, outcome: succeeded(encode(reply)) };
+      return { text, outcome: succeeded(encode(reply)), gist: replyGistOf(reply) };
     } catch (error) {
       return { outcome: failed(stepErrorOf(error, "model_failed")) };
     }

@@ -1,5 +1,6 @@
 import { type CallHints, ContextOverflow, type LoopModel, type Reply } from "@purser/agents";
 import {
+  breakerPolicy,
   DEFAULT_MAX_OUTPUT_TOKENS,
   digest,
   findModel,
@@ -9,13 +10,31 @@ import {
   settingsOf,
 } from "@purser/core";
 import { attemptWithRetries, type Scope } from "../scope.js";
-import { errorOf } from "../step.js";
+import { errorOf, type Terms } from "../step.js";
 import { ModelCall } from "./call.js";
 import { nextKey } from "./prepare/history.js";
 import type { ModelError } from "./reply/outcome.js";
 import type { Recorded } from "./reply/record.js";
 
 const DEFAULT_ATTEMPTS = 3;
+const MIN_STINT_MS = 1_000;
+
+/** A call's way along a chain of fallbacks. */
+interface Passage {
+  round: number;
+  /** A model earlier in the chain was passed over for its breaker, which may close before this one's. */
+  metBreaker?: boolean;
+}
+
+/** A call waits for a breaker only at the end of its chain, and after each cooldown it tries the chain's start again. */
+function breakerOf(entry: ModelEntry, { round, metBreaker }: Passage): Terms["breaker"] {
+  const policy = breakerPolicy(entry.breaker);
+  if (!policy || (entry.fallback === undefined && !metBreaker)) return policy;
+  if (entry.fallback !== undefined) return { ...policy, waitMs: 0 };
+  const stintMs = Math.max(policy.cooldownMs, MIN_STINT_MS);
+  const leftMs = policy.waitMs - (round - 1) * stintMs;
+  return { ...policy, waitMs: Math.min(stintMs, leftMs), startsOver: leftMs > stintMs || undefined };
+}
 
 /** One of the fleet's models, as a loop calls it. `settings` are nearer than those of its entry. */
 export function loopModel(scope: Scope, name: string, settings: ModelSettings, isQuiet = false): LoopModel {
@@ -30,7 +49,12 @@ export function loopModel(scope: Scope, name: string, settings: ModelSettings, i
     return hashed.get(message) as string;
   }
 
-  async function call(model: string, given: Parameters<LoopModel["call"]>[0], hints: CallHints): Promise<Reply> {
+  async function call(
+    model: string,
+    given: Parameters<LoopModel["call"]>[0],
+    hints: CallHints,
+    passage: Passage = { round: 1 },
+  ): Promise<Reply> {
     const entry = entryOf(model);
     const request = { ...given, ...settingsOf(entry, settings), maxOutputTokens: outputOf(entry) };
     // The user's stop sequences are for the user's prompts, and would cut a summary or a ruling short.
@@ -44,7 +68,7 @@ export function loopModel(scope: Scope, name: string, settings: ModelSettings, i
       // The system prompt and tools are left out, so that a deploy may reword them without parking live runs.
       fingerprint: hashes,
       request: { kind: "call", capability: { kind: "model", name: model }, prefix },
-      work: new ModelCall(scope, { name: model, entry, hash }, request, hints),
+      work: new ModelCall(scope, { name: model, entry, hash, breaker: breakerOf(entry, passage) }, request, hints),
     });
     if (!outcome.error) {
       const reply = outcome.value as Recorded;
@@ -56,9 +80,13 @@ export function loopModel(scope: Scope, name: string, settings: ModelSettings, i
       return reply;
     }
     const error: ModelError = outcome.error;
-    const { code, message, compaction, fallsBack } = error;
+    const { code, message, compaction, fallsBack, startsOver } = error;
+    if (startsOver) return call(name, given, hints, { round: passage.round + 1 });
     if (entry.fallback !== undefined && (fallsBack || code === "breaker_open"))
-      return call(entry.fallback, given, hints);
+      return call(entry.fallback, given, hints, {
+        ...passage,
+        metBreaker: passage.metBreaker || code === "breaker_open",
+      });
     throw code === "context_overflow"
       ? new ContextOverflow(message, compaction?.plan, compaction?.isEarly ?? false)
       : errorOf(label, error);

@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Reply } from "@purser/agents";
 import { digest, type RecordedStep, stampsIn } from "@purser/core";
 import type { Outcome } from "@purser/store/steps";
 import type { Instance, Report } from "@purser/store/turns";
+import { replyGistOf } from "../model/reply/gist.js";
 import { failed, type Question } from "../step.js";
 import { keyOf, type Tape } from "./tape.js";
 
@@ -122,6 +124,8 @@ export class Player {
   }
 
   private recorded(question: Question, { outcome, order = 0, due = 0 }: RecordedStep, keepsOrder = true): Question {
+    const isReply = question.label.startsWith("model ") && outcome && !outcome.error;
+    const gist = isReply ? replyGistOf(outcome.value as Reply) : undefined;
     return answered(question, async (signal) => {
       const stopped = new Promise((resolve) => signal.addEventListener("abort", resolve));
       if (keepsOrder) await this.tape.pace.reach(due, signal);
@@ -131,7 +135,7 @@ export class Player {
         await Promise.race([Promise.all(earlier).then(() => sleep(0)), stopped]);
         if (signal.aborted) return { cost: {} };
       }
-      return { cost: {}, outcome: JSON.stringify(outcome), health: outcome?.error ? undefined : "ok" };
+      return { cost: {}, outcome: JSON.stringify(outcome), health: outcome?.error ? undefined : "ok", gist };
     });
   }
 

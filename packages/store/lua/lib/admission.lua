@@ -82,7 +82,7 @@ local function apply(agent, step, refusal, queue)
   if refusal then return Steps.refuse(agent, step, refusal) end
   if queue then return join(agent, step, queue) end
   if line then return Caps.join(agent, step, line) end
-  Kinds[step.kind].admit(agent, step, hasWaited)
+  Steps.kindOf(step).admit(agent, step, hasWaited)
 end
 
 function Admission.request(agent, step)

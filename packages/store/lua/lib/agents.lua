@@ -7,6 +7,7 @@
   format        the format in which that journal was begun; absent for format 1
   children      child tasks not yet closed; lastChild and each one's `sibling` list them all
   usage         what providers have reported of its model calls
+  activeAt      when a worker last did anything for it
   unreported    tokens spent since its last envelope
 ]]
 
@@ -18,10 +19,11 @@ end
 
 Agents.ref = memoized(function(agent) return agent.run .. "." .. agent.index end)
 
--- Reads `<run>.<index>`, and gives the number that follows if there is one.
+-- Reads `<run>.<index>`, and gives the number that follows if there is one. Nothing for a run that is damaged.
 function Agents.at(ref)
   local run, index, number = string.match(ref, "^(%w+)%.(%d+)%.?(%d*)$")
-  return Agents.get(run, index), tonumber(number)
+  local record = Runs.get(run)
+  return record and not record.damaged and Agents.get(run, index) or nil, tonumber(number)
 end
 
 function Agents.named(run, id)
@@ -50,7 +52,7 @@ end
 function Agents.create(run, agent)
   agent.run, agent.index, agent.id = run.id, run.agents, agent.id or freeId(run, agent.role)
   agent.task = agent.task or agent.index
-  agent.epoch, agent.strikes = 0, 0
+  agent.epoch = 0
   agent.steps, agent.open, agent.entries, agent.children = 0, 0, 0, 0
   agent.spent, agent.held, agent.unreported = {}, {}, 0
   run.agents, run.live = run.agents + 1, run.live + 1

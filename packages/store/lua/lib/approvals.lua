@@ -4,30 +4,31 @@
 Approvals.key = prefix .. "approvals"
 
 function Approvals.get(id)
-  return Records.get(Runs.key(string.match(id, "^%w*")), "approval:" .. id)
+  local run = Runs.get(string.match(id, "^%w*"))
+  return run and not run.damaged and Records.get(Runs.key(run.id), "approval:" .. id) or nil
 end
 
 function Approvals.view(approval)
   return {
     id = approval.id, kind = approval.kind, runId = approval.run, tenant = Runs.get(approval.run).tenant, agent = approval.agent,
     createdAt = approval.createdAt, expiresAt = approval.expiresAt,
-    details = Json.raw(approval.details), resultSchema = Json.raw(approval.resultSchema),
+    details = Json.raw(approval.details), doubt = Json.raw(approval.doubt), resultSchema = Json.raw(approval.resultSchema),
   }
 end
 
--- `question` is { kind, details (JSON), resultSchema (JSON), timeoutMs }.
+-- `question` is { kind, timeoutMs }, and as JSON { details, doubt, resultSchema }.
 function Approvals.open(agent, step, question)
   local timeoutMs = question.timeoutMs or Fleet.policy().limits.approvalTimeoutMs
+  Steps.setTimer(agent, step, timeoutMs)
   add(step, "questions", 1)
   step.approval = Steps.ref(agent, step) .. (step.questions > 1 and "." .. step.questions or "")
   local approval = Records.create(Runs.key(agent.run), "approval:" .. step.approval, {
-    id = step.approval, kind = question.kind, details = question.details, resultSchema = question.resultSchema,
+    id = step.approval, kind = question.kind, details = question.details, doubt = question.doubt, resultSchema = question.resultSchema,
     run = agent.run, index = agent.index, step = step.number, agent = agent.id,
     createdAt = now, expiresAt = math.min(now + timeoutMs, agent.deadline),
   })
   redis.call("ZADD", Approvals.key, 0, approval.id)
   Runs.count(agent, "questions", 1)
-  Steps.setTimer(agent, step, timeoutMs)
   Waits.setExit(agent, step, true)
   Log.event(agent, { type = "approval", approval = Approvals.view(approval) })
 end

@@ -12,6 +12,10 @@ local function pin(key, id)
   return true
 end
 
+function Artifacts.keepForRun(key, id)
+  if redis.call("EXISTS", hashOf(key)) == 1 then pin(key, id) end
+end
+
 local function dropIfUnused(key)
   local isUsed = tonumber(redis.call("HGET", hashOf(key), "runs") or 0) > 0 or redis.call("ZSCORE", expiries, key)
   if not isUsed then redis.call("UNLINK", hashOf(key)) end
@@ -19,8 +23,8 @@ end
 
 local function release(set)
   while Chores.spend(1) do
-    local key = redis.call("SPOP", set)
-    if not key then return true end
+    local key = redis.pcall("SPOP", set)
+    if type(key) ~= "string" then return true end
     redis.call("HINCRBY", hashOf(key), "runs", -1)
     dropIfUnused(key)
   end
@@ -77,8 +81,10 @@ function Transitions.putArtifact(args)
   end
   if redis.call("HEXISTS", hash, "length") == 1 then return true end
   redis.call("HSET", hash, args.number, args.chunk)
-  if args.length then redis.call("HSET", hash, "length", args.length) end
-  return args.length ~= nil
+  -- A failover may have lost an earlier chunk.
+  local isWhole = args.length ~= nil and redis.call("HLEN", hash) - redis.call("HEXISTS", hash, "runs") > args.number
+  if isWhole then redis.call("HSET", hash, "length", args.length) end
+  return isWhole
 end
 
 -- Reply  { length, chunk (if `number` is given) }; nothing if there is no such artifact. A `run` that reads it keeps it.

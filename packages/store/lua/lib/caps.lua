@@ -97,6 +97,7 @@ function Caps.shift(agent, dimension, change, at)
   for _, account in ipairs(accountsOf(agent)) do
     local held = account.key .. ":held"
     if change.held ~= 0 and redis.call("HINCRBY", held, dimension, change.held) == 0 then redis.call("HDEL", held, dimension) end
+    if change.held ~= 0 then Loans.shift(agent.run, "cap " .. dimension .. " " .. account.key, change.held) end
     for _, period in ipairs((change.spent ~= 0 or change.estimated) and PERIODS or {}) do
       if change.estimated then redis.call("HINCRBY", periodKey(account, period, at), "estimated:" .. dimension, change.estimated) end
       redis.call("HINCRBY", periodKey(account, period, at), dimension, change.spent)
@@ -104,6 +105,17 @@ function Caps.shift(agent, dimension, change, at)
     end
     if redis.call("EXISTS", account.key .. ":waiters") == 1 then Chores.add("serveCap", account.key .. ":waiters") end
   end
+end
+
+-- Books what a damaged run held, since its calls may have been made.
+function Caps.writeOff(key, dimension, amount)
+  if redis.call("HINCRBY", key .. ":held", dimension, -amount) == 0 then redis.call("HDEL", key .. ":held", dimension) end
+  for _, period in ipairs(PERIODS) do
+    local booked = periodKey({ key = key }, period, now)
+    for _, field in ipairs({ dimension, "estimated:" .. dimension }) do redis.call("HINCRBY", booked, field, amount) end
+    redis.call("PEXPIRE", booked, KEPT_MS[period])
+  end
+  Chores.add("serveCap", key .. ":waiters")
 end
 
 -- Reply  { day, month }, each { limit, spent, estimated, held }, of `tenant` or else of the fleet

@@ -25,11 +25,29 @@ function Chores.count(items)
   Chores.done = Chores.done + items
 end
 
+local RUN_ID = "^" .. string.rep("%x", 20)
+-- Their first argument is a user's name for something, which could look like a run's id.
+local SHARED = { pace = true, reopen = true, admitRuns = true, freePlaces = true }
+
+-- Most chores are of one run, which is their first argument. The others serve a line, and go on without the run that threw.
+local function attempt(chore)
+  local name = chore[1]
+  local run = not SHARED[name] and type(chore[2]) == "string" and string.match(chore[2], RUN_ID) or nil
+  local record = run and Runs.get(run)
+  if run and name ~= "recall" and (not record or record.damaged) then return true end
+  Lines.served = nil
+  local ok, result = pcall(Chores[name] or function() error('this release knows no deferred work "' .. name .. '"', 0) end, unpack(chore, 2))
+  if ok then return result end
+  local served = not run and Lines.served
+  Faults.record(run or served or nil, result)
+  return not served
+end
+
 function Chores.run()
   while queue[first] and allowance > 0 do
     local chore = queue[first]
     first, queued[table.concat(chore, " ")] = first + 1, nil
-    if not Chores[chore[1]](unpack(chore, 2)) then Chores.add(unpack(chore)) end
+    if not attempt(chore) then Chores.add(unpack(chore)) end
   end
 end
 
@@ -47,7 +65,7 @@ function Chores.resume()
   while Chores.spend(1) do
     local packed = redis.call("LPOP", key)
     if not packed then return end
-    Chores.add(unpack(cmsgpack.unpack(packed)))
+    Faults.guard(nil, function() Chores.add(unpack(cmsgpack.unpack(packed))) end)
     Chores.run()
   end
   reply.sweepInMs = 0

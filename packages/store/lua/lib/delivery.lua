@@ -1,5 +1,5 @@
 --[[ Gets an instance to a worker. A live instance is always in one of four states, and only this file moves it:
-  due      in `due:<role>`, by the microsecond at which it became so
+  due      in `due:<role>`, by the microsecond at which it became so; a suspect is elsewhere (see trials.lua)
   running  in `turns:<worker>`, for as long as that worker's lease lasts
   waiting  nowhere; the next entry in its journal makes it due, unless the kill switch has paused it
   parked   in `parked`, until it is tried again
@@ -26,11 +26,12 @@ end
 -- Takes an instance out of its present state. A worker that is running it is told, unless it is the caller.
 function Delivery.withdraw(agent, isEnding)
   if agent.state == "due" then
-    redis.call("ZREM", Delivery.dueKey(agent.role), Agents.ref(agent))
+    redis.call("ZREM", (agent.company and Trials or Delivery).dueKey(agent.role), Agents.ref(agent))
   elseif agent.state == "parked" then
     redis.call("ZREM", prefix .. "parked", Agents.ref(agent))
   elseif agent.state == "running" then
     redis.call("SREM", prefix .. "turns:" .. agent.worker, Agents.ref(agent))
+    if agent.company then redis.call("ZREM", Trials.runningKey(agent.worker), Agents.ref(agent)) end
     Stats.add(-1, "running", agent.role)
     if Delivery.caller == agent then
       add(Delivery.freed, agent.role, 1)
@@ -47,7 +48,7 @@ end
 function Delivery.queue(agent)
   Delivery.withdraw(agent)
   agent.state, lastDue, Delivery.woken[agent.role] = "due", lastDue + 1, true
-  redis.call("ZADD", Delivery.dueKey(agent.role), lastDue, Agents.ref(agent))
+  redis.call("ZADD", (agent.company and Trials or Delivery).dueKey(agent.role), agent.company or lastDue, Agents.ref(agent))
 end
 
 --[[ Ends a script: has its caller add a BullMQ job for each role that is left with instances due. One job is enough, since
@@ -71,8 +72,11 @@ end
 function Delivery.lease(agent, worker)
   Delivery.withdraw(agent)
   Stats.add(1, "running", agent.role)
-  agent.state, agent.worker, agent.epoch = "running", worker, agent.epoch + 1
+  -- A plain count would give out an epoch again after a failover that lost the last claim.
+  agent.state, agent.worker, agent.epoch = "running", worker, math.max(agent.epoch + 1, realNow)
+  agent.activeAt = realNow
   redis.call("SADD", prefix .. "turns:" .. worker, Agents.ref(agent))
+  if agent.company then redis.call("ZADD", Trials.runningKey(worker), agent.company, Agents.ref(agent)) end
 end
 
 function Delivery.park(agent)
@@ -93,8 +97,18 @@ end
 function Delivery.fence(turn)
   local agent = Agents.at(turn.ref)
   if not agent or agent.state ~= "running" or agent.epoch ~= turn.epoch then return nil end
-  Delivery.caller = agent
+  Delivery.caller, agent.activeAt = agent, realNow
   return agent
+end
+
+-- The instance of one of a worker's turns. One of a damaged run is dropped.
+function Delivery.turnOf(worker, ref)
+  local agent = Agents.at(ref)
+  if agent and agent.worker == worker then return agent end
+  redis.call("SREM", prefix .. "turns:" .. worker, ref)
+  Trials.forget(ref, worker)
+  Chores.add("recount")
+  if not agent then Faults.dangling(ref) end
 end
 
 local PARKED_RETRY_MS = 30000
@@ -105,6 +119,8 @@ function Delivery.retryParked()
   local before = math.max(now - PARKED_RETRY_MS, policy and policy.registeredAt - 1 or 0)
   for _, ref in ipairs(redis.call("ZRANGE", prefix .. "parked", 0, before, "BYSCORE", "LIMIT", 0, BATCH_ITEMS)) do
     if not Chores.spend(1) then return end
-    Delivery.queue((Agents.at(ref)))
+    local agent = Agents.at(ref)
+    if agent then Faults.guard(agent.run, Delivery.queue, agent) else Faults.dangling(ref) end
+    redis.call("ZREM", prefix .. "parked", ref)
   end
 end

@@ -15,6 +15,7 @@ function Ending.stop(agent, ending)
   agent.hadWorker = agent.state == "running" and agent.open > 0 or nil
   Delivery.withdraw(agent, true)
   Agents.note(agent, nil)
+  if agent.losses then Trials.clear(agent) end
   agent.state, agent.stopReason, agent.ending = "ended", ending.stopReason, ending
   if agent.hasMail then Chores.add("bounce", agent.run, agent.index) end
   Chores.add("wind", agent.run, agent.index)
@@ -25,7 +26,7 @@ function Ending.fail(agent, stopReason, code, message)
 end
 
 function Ending.expire(agent)
-  if Runs.get(agent.run).paused or Pauses.over(agent) then
+  if Pauses.over(agent) or Runs.get(agent.run).paused and not Pauses.isOn(Replicas.SWITCH) then
     local message = 'Agent "' .. agent.id .. '" passed its deadline while the kill switch was on. Start the run again.'
     return Ending.fail(agent, "killed", "killed", message)
   end
@@ -72,8 +73,7 @@ function Chores.wind(run, index)
   if not agent then return true end
   while agent.open > 0 do
     local steps = Steps.some(agent, 50)
-    -- Only a script that failed halfway can leave the count too high, but a loop here would hang Redis.
-    if not steps[1] then agent.open = 0 end
+    assert(steps[1], "the open steps are missing")
     for _, step in ipairs(steps) do
       if not Chores.spend(1) then return false end
       Steps.close(agent, step)

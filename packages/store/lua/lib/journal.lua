@@ -10,7 +10,9 @@ function Journal.key(run, index)
 end
 
 function Journal.append(agent, text)
-  agent.entries = redis.call("RPUSH", Journal.key(agent.run, agent.index), text)
+  agent.entries = agent.entries + 1
+  -- With part of its journal gone, a handler would make its calls again.
+  assert(redis.call("RPUSH", Journal.key(agent.run, agent.index), text) == agent.entries, "a journal is incomplete")
   agent.largest = math.max(agent.largest or 1, #text)
   Records.save(agent)
 end
@@ -27,7 +29,9 @@ function Journal.read(agent, from)
   local stop = math.min(agent.entries, from + BATCH_ITEMS)
   while from < stop and bytes < BATCH_BYTES do
     local last = math.min(stop, from + math.ceil(BATCH_BYTES / agent.largest)) - 1
-    for _, text in ipairs(redis.call("LRANGE", Journal.key(agent.run, agent.index), from, last)) do
+    local stored = redis.call("LRANGE", Journal.key(agent.run, agent.index), from, last)
+    assert(#stored == last - from + 1, "a journal is incomplete")
+    for _, text in ipairs(stored) do
       if bytes >= BATCH_BYTES then break end
       texts[#texts + 1] = expand(agent, text)
       bytes = bytes + #texts[#texts]

@@ -12,8 +12,7 @@ end
 
 -- A host or an ACL may refuse either of these. They then give nil, and only leases are left.
 local function serverId()
-  local info = redis.pcall("INFO", "server")
-  return type(info) == "string" and string.match(info, "run_id:(%x+)") or nil
+  return Eras.info("server", "run_id:(%x+)")
 end
 
 local function subscriptions(worker)
@@ -51,16 +50,20 @@ local function isInGrace()
   return graceUntil > 0
 end
 
--- Makes due again what workers with expired leases were running.
-function Delivery.reclaim()
+-- Makes due again what workers with expired leases were running. `retiring` is one that has given its lease up.
+function Delivery.reclaim(retiring)
   if redis.call("EXISTS", key, connected) == 0 then return end
   local inGrace = isInGrace()
   if not inGrace then expireDisconnected() end
   for _, worker in ipairs(redis.call("ZRANGE", key, 0, inGrace and 0 or realNow, "BYSCORE", "LIMIT", 0, 50)) do
-    local turns = prefix .. "turns:" .. worker
-    for _, ref in ipairs(redis.call("SRANDMEMBER", turns, BATCH_ITEMS)) do
-      if not Chores.spend(1) then return end
-      Delivery.queue((Agents.at(ref)))
+    local turns, agents = prefix .. "turns:" .. worker, {}
+    if not Chores.spend(0) then return end
+    for _, ref in ipairs(redis.call("SRANDMEMBER", turns, BATCH_ITEMS)) do agents[#agents + 1] = Delivery.turnOf(worker, ref) end
+    Chores.spend(#agents)
+    if worker == retiring then
+      for _, agent in ipairs(agents) do Faults.guard(agent.run, Delivery.queue, agent) end
+    else
+      Trials.lose(agents)
     end
     if redis.call("EXISTS", turns) == 0 then redis.call("ZREM", key, worker) end
   end

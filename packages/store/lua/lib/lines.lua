@@ -19,12 +19,18 @@ function Lines.leave(agent, step)
   Records.save(step)
 end
 
--- The instance and step at the head.
+-- The instance and step at the head. Its run is the one to blame if the chore that serves it throws.
 function Lines.first(key)
-  local ref = redis.call("ZRANGE", key, 0, 0)[1]
-  if not ref then return nil end
-  local agent, number = Agents.at(ref)
-  return agent, Steps.get(agent, number)
+  while true do
+    local ref = redis.call("ZRANGE", key, 0, 0)[1]
+    if not ref then return nil end
+    local agent, number = Agents.at(ref)
+    local step = agent and Steps.get(agent, number)
+    Lines.served = step and agent.run
+    if step then return agent, step end
+    redis.call("ZREM", key, ref)
+    Faults.dangling(ref)
+  end
 end
 
 -- For a chore: takes steps from the head and passes them to `serve`. True once the line is empty.

@@ -1,5 +1,6 @@
 --[[ The kill switch. Scripts only look at its keys, so it works however they were set.
-  `kill` and `kill:role:<name>` pause instances; `kill:tool:<name>` and `kill:model:<name>` pause calls.
+  `kill` and `kill:role:<name>` pause instances; `kill:tool:<name>` and `kill:model:<name>` pause calls, as does
+  the switch of replicas.lua.
   What is paused is in `paused:<switch>`, and the set `pauses` names the switches that have any.
 ]]
 local known = {}
@@ -21,10 +22,7 @@ end
 
 -- `step` is nil to pause the whole instance.
 function Pauses.add(agent, step, switch)
-  if not step then
-    Delivery.withdraw(agent)
-    agent.strikes = 0
-  end
+  if not step then Delivery.withdraw(agent) end
   local subject = step or agent
   subject.paused = switch
   Records.save(subject)
@@ -43,6 +41,12 @@ function Pauses.remove(agent, step)
   if step then Waits.setExit(agent, step, false) end
 end
 
+local function resume(agent, number)
+  local step = number and assert(Steps.get(agent, number), "a step is missing")
+  Pauses.remove(agent, step)
+  if step then Steps.ready(agent, step) else Delivery.queue(agent) end
+end
+
 -- Wakes what was paused by switches that are now off.
 function Pauses.lift()
   for _, switch in ipairs(redis.call("SMEMBERS", prefix .. "pauses")) do
@@ -50,9 +54,8 @@ function Pauses.lift()
     for _, ref in ipairs(Pauses.isOn(switch) and {} or redis.call("ZRANGE", key, 0, BATCH_ITEMS - 1)) do
       if not Chores.spend(1) then return end
       local agent, number = Agents.at(ref)
-      local step = number and Steps.get(agent, number)
-      Pauses.remove(agent, step)
-      if step then Steps.ready(agent, step) else Delivery.queue(agent) end
+      if agent then Faults.guard(agent.run, resume, agent, number) else Faults.dangling(ref) end
+      redis.call("ZREM", key, ref)
     end
     if redis.call("EXISTS", key) == 0 then redis.call("SREM", prefix .. "pauses", switch) end
   end

@@ -36,16 +36,17 @@ local function earliest(limiter, rate)
   return at > now and at or 0
 end
 
-local function take(limiter, step)
+local function take(limiter, agent, step)
   step.slot = redis.call("HINCRBY", prefix .. "meta", "tickets", 1)
   limiter.running = limiter.running + 1
+  Loans.shift(agent.run, "rate " .. limiter.model, 1)
   for _, meter in ipairs(step.rate.meters) do enter(limiter, meter, step.slot, meter.amount, now + TRANSIT_MS) end
   Records.save(step)
   Records.save(limiter)
 end
 
 -- Gives up a step's slot. `tokens` is what its request used, if known; an unsent one is struck from the log.
-function Rates.release(step, wasSent, tokens)
+function Rates.release(agent, step, wasSent, tokens)
   local limiter = limiterOf(step.capability.name)
   for _, meter in ipairs(step.rate.meters) do
     local key, entry = logKey(limiter.model, meter), string.format("%d %d", step.slot, meter.amount)
@@ -58,9 +59,18 @@ function Rates.release(step, wasSent, tokens)
     end
   end
   step.slot, limiter.running = nil, limiter.running - 1
+  Loans.shift(agent.run, "rate " .. limiter.model, -1)
   Steps.clearTimer(step)
   Records.save(limiter)
   Rates.review(limiter.model)
+end
+
+-- Takes back the places that a damaged run had.
+function Rates.writeOff(model, count)
+  local limiter = limiterOf(model)
+  limiter.running = math.max(0, limiter.running - count)
+  Records.save(limiter)
+  Rates.review(model)
 end
 
 -- Whether the call may be sent now. If not, it has joined the line.
@@ -68,11 +78,11 @@ function Rates.admit(agent, step, rate)
   local model, wasGranted = step.capability.name, step.slot ~= nil
   if not rate and not wasGranted and not Records.get(hash, model) then return true end
   -- A slot granted during a wait has aged since, and a pause may have begun.
-  if wasGranted then Rates.release(step, false) end
+  if wasGranted then Rates.release(agent, step, false) end
   step.rate = rate or { meters = {} }
   local limiter = limiterOf(model)
   if (wasGranted or not Lines.first(lineKey(model))) and earliest(limiter, step.rate) == 0 then
-    take(limiter, step)
+    take(limiter, agent, step)
     return true
   end
   Lines.join(agent, step, lineKey(model))
@@ -110,7 +120,7 @@ function Chores.pace(model)
     -- A slot lapses if no worker comes for it, or a role that is paused or has no workers would starve the others.
     -- Each time it lasts longer, so that a role whose queue is merely slow gets through.
     if not Pauses.over(agent) then
-      take(limiterOf(model), step)
+      take(limiterOf(model), agent, step)
       step.grantMs = step.grantMs and 2 * step.grantMs or FIRST_GRANT_MS
       Steps.setTimer(agent, step, step.grantMs)
     end

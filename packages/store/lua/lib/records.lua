@@ -7,12 +7,18 @@ local function cacheOf(hash)
   return records
 end
 
+local function read(hash, field)
+  local packed = redis.call("HGET", hash, field)
+  return packed and cmsgpack.unpack(packed)
+end
+
+-- One that cannot be read is as good as missing, so that looking at a damaged run never throws.
 function Records.get(hash, field)
   local records = cache[hash] or cacheOf(hash)
   local record = records[field]
   if record ~= nil then return record or nil end
-  local packed = redis.call("HGET", hash, field)
-  record = packed and cmsgpack.unpack(packed)
+  local ok, found = pcall(read, hash, field)
+  record = ok and type(found) == "table" and found
   if record then hashes[record], fields[record] = hash, field end
   records[field] = record
   return record or nil
@@ -35,8 +41,14 @@ function Records.delete(record)
 end
 
 function Records.flush()
-  for record in pairs(changed) do redis.call("HSET", hashes[record], fields[record], cmsgpack.pack(record)) end
-  changed, isNew = {}, {}
+  while next(changed) do
+    local unsaved = changed
+    changed, isNew = {}, {}
+    for record in pairs(unsaved) do
+      local written = hashes[record] and redis.pcall("HSET", hashes[record], fields[record], cmsgpack.pack(record))
+      if type(written) == "table" then Faults.record(string.match(hashes[record], ":run:(%x+)"), written) end
+    end
+  end
 end
 
 function Records.forget()

@@ -1,7 +1,8 @@
 --[[ A run: one task from its start to its stop reason.
   agents, live  instances ever made, and those not yet closed
   seq           the last envelope's number
-  replay        { of, ref }: the run that it plays again, and the artifact that says how
+  replay        { of, ref, goesOn }: the run that it plays again or goes on from, and the artifact that says how
+  damaged       why it was given up (see faults.lua)
   capped        it began under caps (see caps.lua)
   provisional   set while it has only the client's defaults, because no worker had registered when it started
 ]]
@@ -52,6 +53,7 @@ function Runs.adopt(run)
   end
   if defaulted.timeout then
     first.deadline = run.startedAt + policy.limits.runTimeoutMs
+    Deadlines.makeMovable(first, run, policy.limits)
     Records.save(first)
     Timers.set(Agents.ref(first), first.deadline)
   end
@@ -65,6 +67,6 @@ function Chores.adopt()
   while Chores.spend(1) do
     local id = redis.call("ZPOPMIN", prefix .. "provisional")[1]
     if not id then return true end
-    Runs.adopt(Runs.get(id))
+    Faults.guard(id, function() Runs.adopt(Runs.get(id)) end)
   end
 end

@@ -51,17 +51,17 @@ function Speech.trimLater(run)
   end
 end
 
+local function trim(id)
+  local run, deltas = Runs.get(id), redis.call("LPOP", Runs.key(id, "deltas"), BATCH_ITEMS)
+  run.trimmed = true
+  Records.save(run)
+  return deltas and redis.call("XDEL", Runs.key(id, "events"), unpack(deltas))
+end
+
 -- Deletes one batch of deltas. True if there may be more.
 function Speech.trim()
   local id = redis.call("ZRANGE", prefix .. "untrimmed", 0, now, "BYSCORE", "LIMIT", 0, 1)[1]
   if not id then return false end
-  local run, deltas = Runs.get(id), redis.call("LPOP", Runs.key(id, "deltas"), BATCH_ITEMS)
-  run.trimmed = true
-  Records.save(run)
-  if deltas then
-    redis.call("XDEL", Runs.key(id, "events"), unpack(deltas))
-  else
-    redis.call("ZREM", prefix .. "untrimmed", id)
-  end
+  if not Faults.guard(id, trim, id) then redis.call("ZREM", prefix .. "untrimmed", id) end
   return true
 end

@@ -15,6 +15,18 @@ function Stats.flush()
   for field, amount in pairs(changes) do redis.call("HINCRBY", prefix .. "stats", field, string.format("%d", amount)) end
 end
 
+-- A turn that was dropped has no record to say what its role was, so the running turns are counted afresh.
+function Chores.recount()
+  for role in pairs(Fleet.policy().roles) do Stats.add(-Stats.running(role), "running", role) end
+  for _, worker in ipairs(redis.call("ZRANGE", prefix .. "workers", 0, -1)) do
+    for _, ref in ipairs(redis.call("SMEMBERS", prefix .. "turns:" .. worker)) do
+      local agent = Agents.get(string.match(ref, "^(%w+)%.(%d+)$"))
+      if agent and Fleet.role(agent.role) then Stats.add(1, "running", agent.role) end
+    end
+  end
+  return true
+end
+
 --[[ How many turns of each role are due or running, a dead worker's included. What a kill switch stops is not due.
   Args    roles
   Reply   { due, running } for each
@@ -23,7 +35,7 @@ function Transitions.readDepths(args)
   local depths = {}
   for position, role in ipairs(args.roles) do
     depths[position] = {
-      due = Pauses.over({ role = role }) and 0 or redis.call("ZCARD", Delivery.dueKey(role)),
+      due = Pauses.over({ role = role }) and 0 or redis.call("ZCARD", Delivery.dueKey(role)) + redis.call("ZCARD", Trials.dueKey(role)),
       running = Stats.running(role),
     }
   end

@@ -17,6 +17,10 @@ function Steps.ref(agent, step)
   return Agents.ref(agent) .. "." .. step.number
 end
 
+function Steps.kindOf(step)
+  return Kinds[step.kind] or error('this release knows no step of the kind "' .. tostring(step.kind) .. '"', 0)
+end
+
 function Steps.get(agent, number)
   return Records.get(key(agent), tonumber(number))
 end
@@ -26,7 +30,7 @@ function Steps.some(agent, count)
   Records.flush()
   local steps = {}
   for position, number in ipairs(redis.call("HRANDFIELD", key(agent), count)) do
-    steps[position] = Steps.get(agent, number)
+    steps[position] = assert(Steps.get(agent, number), "a step is unreadable")
   end
   return steps
 end
@@ -37,11 +41,12 @@ function Steps.ask(agent, ask)
   if ask.step == 1 then agent.format = FORMAT end
   Journal.append(agent, Json.encode({ ask = ask.step, label = Json.raw(ask.label), hash = ask.hash, seq = Runs.get(agent.run).seq }))
   Records.create(key(agent), step.number, step)
-  local asked = Kinds[step.kind].ask
+  local asked = Steps.kindOf(step).ask
   if asked then asked(agent, step) end
 end
 
 function Steps.setTimer(agent, step, delayMs)
+  if not step.holding then Deadlines.allow(agent, delayMs) end
   step.timer = Steps.ref(agent, step)
   Records.save(step)
   Timers.set(step.timer, now + delayMs)
@@ -54,7 +59,7 @@ function Steps.clearTimer(step)
 end
 
 function Steps.close(agent, step)
-  local close = Kinds[step.kind].close
+  local close = Steps.kindOf(step).close
   if close then close(agent, step) end
   if step.queue then Admission.leave(agent, step) end
   if step.capped then Caps.leave(agent, step) end

@@ -63,7 +63,7 @@ function Tasks.passOn(sender, order)
   earlier[#earlier + 1] = sender.orderSeq
   local successor = Agents.create(Runs.get(sender.run), {
     id = order.name, role = order.role, task = sender.task, parent = sender.parent, node = sender.node,
-    depth = sender.depth, deadline = sender.deadline, owes = owes, earlier = earlier,
+    depth = sender.depth, deadline = sender.deadline, latest = sender.latest, owes = owes, earlier = earlier,
   })
   local task = Agents.task(sender)
   task.owner, sender.handedTo = successor.index, successor.id

@@ -16,6 +16,9 @@ function Tenants.enter(run, first)
   if not (run.tenant and Tenants.caps(run.tenant).runs) then return Delivery.queue(first) end
   Delivery.withdraw(first)
   redis.call("ZADD", Tenants.key(run.tenant, "queued"), redis.call("HINCRBY", prefix .. "meta", "tickets", 1), run.id)
+  if redis.call("SCARD", Tenants.key(run.tenant, "working")) >= Tenants.caps(run.tenant).runs then
+    Deadlines.inherit(first, redis.call("GET", Tenants.key(run.tenant, "movedTo")))
+  end
   Chores.add("admitRuns", run.tenant)
 end
 
@@ -30,11 +33,21 @@ function Chores.admitRuns(tenant)
     if not Chores.spend(1) then return false end
     local id = redis.call("ZPOPMIN", Tenants.key(tenant, "queued"))[1]
     if not id then break end
-    local first = Agents.get(id, 0)
-    if first.state ~= "ended" then
+    local first = Agents.at(id .. ".0")
+    if not first then
+      Faults.dangling(id)
+    elseif first.state ~= "ended" then
       redis.call("SADD", working, id)
-      Delivery.queue(first)
+      Faults.guard(id, Delivery.queue, first)
     end
+  end
+  return true
+end
+
+-- Takes back the places of runs whose keys are gone.
+function Chores.freePlaces(tenant)
+  for _, id in ipairs(redis.call("SMEMBERS", Tenants.key(tenant, "working"))) do
+    if not Runs.get(id) then Tenants.leave({ id = id, tenant = tenant }) end
   end
   return true
 end

@@ -3,8 +3,16 @@
 ]]
 
 local function messagesKey(thread) return prefix .. "thread:" .. thread end
-local function lineKey(thread) return messagesKey(thread) .. ":runs" end
-local function firstIn(thread) return redis.call("ZRANGE", lineKey(thread), 0, 0)[1] end
+function Threads.lineKey(thread) return messagesKey(thread) .. ":runs" end
+
+local function firstIn(thread)
+  while true do
+    local id = redis.call("ZRANGE", Threads.lineKey(thread), 0, 0)[1]
+    if not id or Runs.get(id) then return id end
+    redis.call("ZREM", Threads.lineKey(thread), id)
+    Faults.dangling(id)
+  end
+end
 
 local function begin(run)
   local first = Agents.get(run.id, 0)
@@ -13,19 +21,27 @@ local function begin(run)
   if first.state ~= "ended" then Tenants.enter(run, first) end
 end
 
+-- Lets the thread's first run begin, unless it has. Returns that run, if there is one.
+function Threads.moveOn(thread)
+  local id = firstIn(thread)
+  local run = id and Runs.get(id)
+  if run and not run.history then Faults.guard(id, begin, run) end
+  return run
+end
+
 function Threads.enter(run, first)
   Delivery.withdraw(first)
   redis.call("PERSIST", messagesKey(run.thread))
   Artifacts.setThreadExpiry(run.thread, nil)
-  redis.call("ZADD", lineKey(run.thread), redis.call("HINCRBY", prefix .. "meta", "tickets", 1), run.id)
-  if firstIn(run.thread) == run.id then begin(run) end
+  redis.call("ZADD", Threads.lineKey(run.thread), redis.call("HINCRBY", prefix .. "meta", "tickets", 1), run.id)
+  local ahead = Threads.moveOn(run.thread)
+  if ahead and ahead ~= run then Deadlines.inherit(first, ahead.movedTo) end
 end
 
 function Threads.leave(run)
-  redis.call("ZREM", lineKey(run.thread), run.id)
-  local following, policy = firstIn(run.thread), Fleet.policy()
-  if following and run.history then return begin(Runs.get(following)) end
-  if following or not policy then return end
+  redis.call("ZREM", Threads.lineKey(run.thread), run.id)
+  local policy = Fleet.policy()
+  if Threads.moveOn(run.thread) or not policy then return end
   redis.call("PEXPIRE", messagesKey(run.thread), policy.threadRetentionMs)
   Artifacts.setThreadExpiry(run.thread, realNow + policy.threadRetentionMs)
 end

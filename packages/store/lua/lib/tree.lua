@@ -13,12 +13,14 @@ function Tree.node(run, index)
 end
 
 local function parentOf(node)
-  return Tree.node(node.run, node.parent)
+  return node.parent and assert(Tree.node(node.run, node.parent), "a budget is missing")
 end
 
 -- The node whose limit binds `agent` in this dimension, if any does.
 function Tree.limiting(agent, dimension)
   local node = Tree.node(agent.run, agent.node)
+  -- It would otherwise pass for a budget with no limit.
+  assert(node or not agent.node, "a budget is missing")
   while node and not node.limit[dimension] do node = parentOf(node) end
   return node
 end

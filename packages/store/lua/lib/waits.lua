@@ -46,10 +46,15 @@ local ANYONE = "anyone"
 -- The indexes of the instances that could end this wait; ANYONE; or nil if it is about to end by itself.
 local function targets(agent, step)
   if step.queue then return Admission.blockers(agent, step) end
-  local waitsOn = Kinds[step.kind].waitsOn
+  local waitsOn = Steps.kindOf(step).waitsOn
   return waitsOn and waitsOn(agent, step)
 end
 Waits.ANYONE = ANYONE
+
+-- With a timeout, such a wait is a way to listen until all is quiet, and nobody owes it anything.
+function Waits.onAnyone(_, step)
+  return not step.timeoutMs and ANYONE or nil
+end
 
 -- Follows a wait `depth` levels down, by any one path. Finding a way out there saves the search a whole fan-out.
 local function leadsOut(run, on, depth)

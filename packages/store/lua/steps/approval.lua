@@ -6,6 +6,8 @@ Kinds.approval = {
     Approvals.open(agent, step, step.question)
     step.question = nil
   end,
-  decide = function(agent, step, decision) Steps.resolve(agent, step, { value = Json.raw(decision.decision) }) end,
+  decide = function(agent, step, decision)
+    Steps.resolve(agent, step, { value = Json.raw(decision.decision), pin = Json.raw(step.pin) })
+  end,
   ring = function(agent, step) Steps.resolve(agent, step, { value = Json.raw(Approvals.expire(agent, step)) }) end,
 }

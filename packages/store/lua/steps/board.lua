@@ -46,5 +46,5 @@ Kinds.watch = {
     if step.timeoutMs then Steps.setTimer(agent, step, step.timeoutMs) end
   end,
   ring = function(agent, step) Steps.timeOut(agent, step, 'a change to "' .. step.key .. '"') end,
-  waitsOn = function() return Waits.ANYONE end,
+  waitsOn = Waits.onAnyone,
 }

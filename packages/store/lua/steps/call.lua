@@ -2,6 +2,8 @@
   It is asked once and begun once or more. Each try has an id, `call`, and a hold of its own.
   capability  { kind = model | tool, name }
   unsafe      only a person may have it begun twice
+  doubt       JSON: why it may have had its effect already, where its worker has said
+  clearedAt   when a person last said to make it
   prefix      see warmups.lua
 ]]
 local Call = {}
@@ -24,11 +26,18 @@ local function isHeld(agent, step, try)
   return step.hold ~= nil
 end
 
+-- Gives back what a call was granted during a wait, and has not used.
+local function releaseGrants(agent, step)
+  if step.hold then Holds.release(agent, step) end
+  if step.slot then Rates.release(agent, step, false) end
+end
+
 -- Ends the try in flight. Without a `report`, its worker has not been heard from.
 function Call.conclude(agent, step, report)
   local health, cost = report and report.health, report and report.cost
+  step.doubt = report and report.doubt or step.doubt
   local announce = step.breaker and Breakers.report(agent, step, health)
-  if step.slot then Rates.release(step, true, cost and (cost.tokens or 0)) end
+  if step.slot then Rates.release(agent, step, true, cost and (cost.tokens or 0)) end
   Speech.finish(agent, step, report and agent.state ~= "ended" and report.text, health == "ok")
   if step.isWarming then Warmups.finish(agent, step, health == "ok") end
   if step.quiet then Alerts.answered(step) end
@@ -41,43 +50,63 @@ function Call.conclude(agent, step, report)
   if announce then announce() end
 end
 
+-- Why an unsafe call may have had its effect already, as JSON, if it may.
+local function doubtOf(agent, step)
+  if step.doubt or step.begun then return step.doubt or '"It was interrupted."' end
+  return Eras.wasRewoundSince(step.clearedAt or Runs.get(agent.run).startedAt)
+    and '"Redis has lost writes since this run began, so it may have been made already."'
+end
+
 -- Whether the worker may make this try now. If not, the step has an outcome, or will get one or a `ready` entry.
 function Call.begin(agent, step, try)
   if step.call == try.call then return true end
   if step.line or step.paused or step.approval then return false end
   if step.call then Call.conclude(agent, step) end
-  if step.unsafe and step.begun then
-    return Approvals.open(agent, step, { kind = "unknown_outcome", details = try.event, resultSchema = try.resultSchema })
+  if try.unsafe and not step.unsafe then
+    step.unsafe = true
+    Records.save(step)
+  end
+  local doubt = step.unsafe and doubtOf(agent, step)
+  if doubt then
+    return Approvals.open(agent, step, { kind = "unknown_outcome", details = try.event, doubt = doubt, resultSchema = try.resultSchema })
   end
 
   local capability = step.capability
   local switch = capability and "kill:" .. capability.kind .. ":" .. capability.name
   if switch and Pauses.isOn(switch) then return Pauses.add(agent, step, switch) end
-  local refusal = Json.raw(try.refusal) or try.breaker and Breakers.refusal(agent, step)
-    or try.unpriced and (Tree.limiting(agent, "usd") or Caps.limits(agent, "usd")) and Json.raw(try.unpriced)
+  if Pauses.isOn(Replicas.SWITCH) then return Pauses.add(agent, step, Replicas.SWITCH) end
+  local refusal = Json.raw(try.refusal) or try.unpriced and (Tree.limiting(agent, "usd") or Caps.limits(agent, "usd")) and Json.raw(try.unpriced)
   if refusal then return Steps.refuse(agent, step, refusal) end
+  local breaker = try.breaker and Breakers.inTheWay(agent, step)
+  if breaker then
+    releaseGrants(agent, step)
+    return Breakers.await(agent, step, breaker, try.breaker)
+  end
   if step.prefix and not Warmups.admit(agent, step) then return false end
   if not isHeld(agent, step, try) then return false end
   if capability and capability.kind == "model" and not Rates.admit(agent, step, try.rate) then return false end
 
   if try.event and not step.begun then Log.event(agent, Json.raw(try.event)) end
-  step.call, step.begun, step.breaker = try.call, true, try.breaker
+  step.call, step.begun, step.wasBegun, step.breaker = try.call, true, step.begun, try.breaker
   step.payee, step.billStops, step.keepsText = try.payee, try.billStops, try.keepsText
   Records.save(step)
+  if try.timeoutMs then Deadlines.allow(agent, try.timeoutMs) end
   if step.prefix then Warmups.begin(agent, step) end
   if step.breaker then Breakers.begin(agent, step, try.timeoutMs) end
   if try.quietMs then Alerts.expectAnswer(agent, step, try.quietMs) end
   return true
 end
 
--- The hold of a try that has been given less than it asked for.
-function Call.lowered(step)
-  return step.least and not covers(step.hold, step.need) and { step = step.number, hold = step.hold } or nil
+-- How a try that has begun differs from what it asked for, if it does.
+function Call.grant(step, try)
+  local hold = step.least and not covers(step.hold, step.need) and step.hold or nil
+  local isUnsafe = step.unsafe and not try.unsafe or nil
+  return (hold or isUnsafe) and { step = step.number, hold = hold, isUnsafe = isUnsafe }
 end
 
--- Takes back a try that its worker will never hear of.
+-- Takes back a try that was never made.
 function Call.retract(agent, step)
-  step.begun = nil
+  step.begun = step.wasBegun
   Call.conclude(agent, step, { cost = {} })
 end
 
@@ -88,13 +117,14 @@ end
 
 function Call.decide(agent, step, decision)
   if decision.outcome then return Steps.resolve(agent, step, Json.raw(decision.outcome)) end
-  step.begun = nil
+  step.begun, step.doubt, step.clearedAt = nil, nil, now
   Records.save(step)
   Steps.ready(agent, step)
 end
 
 function Call.ring(agent, step)
-  if step.slot then return Rates.release(step, false) end
+  if step.slot then return Rates.release(agent, step, false) end
+  if step.awaitsBreaker then return Steps.refuse(agent, step, Breakers.refusal(step)) end
   Approvals.expire(agent, step)
   Steps.refuse(agent, step, {
     code = "unknown_outcome",
@@ -106,7 +136,6 @@ end
 function Call.close(agent, step)
   if step.unsafe and step.begun and agent.state == "ended" then Tasks.noteInterrupted(agent, step.capability.name) end
   if step.call then return Call.conclude(agent, step) end
-  if step.hold then Holds.release(agent, step) end
-  if step.slot then Rates.release(step, false) end
+  releaseGrants(agent, step)
   if step.rate and step.line then Rates.review(step.capability.name) end
 end

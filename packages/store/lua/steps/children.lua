@@ -23,9 +23,10 @@ Kinds.spawn = {
   admit = function(agent, step, hasWaited)
     local refused = hasWaited and refusal(agent, step)
     if refused then return Steps.refuse(agent, step, refused) end
+    local deadline, latest = Deadlines.ofChild(agent, step.timeoutMs)
     local child = Agents.create(Runs.get(agent.run), {
       id = step.name, role = step.order.role, parent = agent.index, sibling = agent.lastChild, node = agent.node,
-      depth = agent.depth + 1, deadline = math.min(agent.deadline, now + (step.timeoutMs or math.huge)),
+      depth = agent.depth + 1, deadline = deadline, latest = latest,
     })
     agent.lastChild, agent.children = child.index, agent.children + 1
     if next(step.need) then Tree.carve(child, step.need) end

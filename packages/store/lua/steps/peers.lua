@@ -57,5 +57,5 @@ Kinds.receive = {
     if step.timeoutMs then Steps.setTimer(agent, step, step.timeoutMs) end
   end,
   ring = function(agent, step) Steps.timeOut(agent, step, "a message") end,
-  waitsOn = function() return Waits.ANYONE end,
+  waitsOn = Waits.onAnyone,
 }

@@ -34,7 +34,7 @@ function Transitions.breakDeadlock(args)
   -- A stored chore may be about to deliver what one of them is waiting for.
   local stands = redis.call("EXISTS", prefix .. "chores") == 0
   for _, page in ipairs(args.pages) do
-    stands = stands and Waits.page(Agents.get(args.run, page.index), page.cursor).mark == page.mark
+    stands = stands and Waits.page(Agents.at(args.run .. "." .. page.index), page.cursor).mark == page.mark
   end
   if stands and not args.victim then return "holds" end
   dropFinding(args)
@@ -56,7 +56,7 @@ end
 function Transitions.breakLoop(args)
   dropFinding(args)
   for _, index in ipairs(args.tasks) do
-    local task = Agents.get(args.run, index)
+    local task = Agents.at(args.run .. "." .. index)
     if not task or task.answer or (task.progressAt or -1) >= args.since then return "stale" end
   end
   local owner = Agents.owner(Agents.get(args.run, 0))

@@ -3,8 +3,8 @@
           asks   { step, label, hash, request }, numbered without gaps
           tries  { step, call, need, … } (see Try in turns.ts)
           idle   the handler can only wait: end the turn unless this exchange gives it something to do
-  Reply   { status = running | suspended, go (steps whose try may start), entries, length,
-            lowered ({ step, hold } for those that hold less than their need) }
+  Reply   { status = running | suspended, go (steps whose try may start), entries, length, mark (if any may),
+            grants (see Grant in turns.ts) }
           { status = ended | paused } | { status = lost }: another turn has the instance
   Resend  safe: a step is recorded once, and a try keeps its hold. A turn that was suspended gets `lost`.
 ]]
@@ -12,7 +12,7 @@ local function ask(agent, request)
   -- Every open step will need an entry for its outcome.
   local refused = Fleet.overLimit("journalEntries", agent.entries + agent.open + 2, "journal entries for one agent")
   if refused then return Ending.fail(agent, refused.stopReason, refused.code, refused.message) end
-  agent.strikes = 0
+  if agent.losses then Trials.clear(agent) end
   Steps.ask(agent, request)
 end
 
@@ -33,7 +33,7 @@ function Transitions.advance(args)
     Pauses.add(agent, nil, switch)
     return { status = "paused" }
   end
-  local hadRead, stepsBefore, go, lowered = args.from == agent.entries, agent.steps, {}, {}
+  local hadRead, stepsBefore, go, grants = args.from == agent.entries, agent.steps, {}, {}
   Chores.count(math.max(#args.asks, #args.tries))
   if hadRead and agent.note then Agents.note(agent, nil) end
 
@@ -43,8 +43,9 @@ function Transitions.advance(args)
     while args.tries[nextTry] and args.tries[nextTry].step <= number do
       local try = args.tries[nextTry]
       local step = Steps.get(agent, try.step)
+      assert(step or agent.open == 0 or Steps.some(agent, 1)[1], "the open steps are missing")
       if step and Kinds.call.begin(agent, step, try) then
-        go[#go + 1], lowered[#lowered + 1] = try.step, Kinds.call.lowered(step)
+        go[#go + 1], grants[#grants + 1] = try.step, Kinds.call.grant(step, try)
       end
       nextTry = nextTry + 1
     end
@@ -69,12 +70,12 @@ function Transitions.advance(args)
   local onlyAsked = agent.entries - args.from == agent.steps - stepsBefore
   local suspends = args.idle and onlyAsked and not go[1] and agent.state == "running"
   if suspends then
-    agent.strikes = 0
     Delivery.withdraw(agent)
     Waits.setBlocked(agent, not agent.exits)
   end
   return {
     status = agent.state == "ended" and "ended" or suspends and "suspended" or "running",
-    go = Json.list(go), lowered = lowered[1] and lowered, entries = Journal.read(agent, args.from), length = agent.entries,
+    go = Json.list(go), grants = grants[1] and grants, entries = Journal.read(agent, args.from), length = agent.entries,
+    mark = go[1] and Eras.mark(),
   }
 end

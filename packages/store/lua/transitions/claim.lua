@@ -7,7 +7,6 @@
           A turn is { ref, role, epoch, version, seen, waitedMs, entries (from `seen`), length, instance (at first) }
   Resend  may take more turns. Those whose reply was lost are not in the next `holds`, and are then made due again.
 ]]
-local MAX_STRIKES = 5
 -- How long a worker counts as serving a role after its last poll, and how long an instance waits for one that is less busy.
 local SERVING_MS, FAIR_WAIT_MS = 1000, 250
 
@@ -26,15 +25,13 @@ local function mayBegin(agent, run)
   if run.provisional then Runs.adopt(run) end
   if agent.state ~= "due" or not Ending.isLive(agent) then return false end
   local switch = Pauses.over(agent)
-  if switch then return Pauses.add(agent, nil, switch) end
-  if agent.strikes < MAX_STRIKES then return true end
-  Ending.fail(agent, "failed", "crash_loop", 'Agent "' .. agent.id .. '" lost its worker ' .. MAX_STRIKES
-    .. " times in a row. Look for code that crashes the process, or blocks it for longer than leaseMs.")
+  if switch then Pauses.add(agent, nil, switch) end
+  return not switch
 end
 
 local function begin(agent, run, args, waitedMs)
+  if not mayBegin(agent, run) then return nil end
   Delivery.lease(agent, args.worker)
-  agent.strikes = agent.strikes + 1
   if not run.version or args.traced and not run.traced then
     run.version, run.traced = run.version or args.version, args.traced
     Records.save(run)
@@ -44,6 +41,20 @@ local function begin(agent, run, args, waitedMs)
     waitedMs = waitedMs, entries = Journal.read(agent, agent.seen or 0), length = agent.entries,
     instance = not agent.seen and describe(agent, run) or nil,
   })
+end
+
+-- Adds the instance `ref`, which is in the queue `key`, to `turns` if it can begin.
+local function hand(ref, key, args, waitedMs, turns)
+  local agent = Agents.at(ref)
+  local turn = agent and agent.state == "due" and Faults.guard(agent.run, begin, agent, Runs.get(agent.run), args, waitedMs)
+  if turn then
+    turns[#turns + 1] = Json.raw(turn)
+    Chores.spend(#turn * BATCH_ITEMS / BATCH_BYTES)
+  elseif not (Agents.at(ref) and agent.state == "due") then
+    redis.call("ZREM", key, ref)
+    if not Agents.at(ref) and Faults.dangling(ref) then Trials.forget(ref) end
+  end
+  return turn
 end
 
 -- How many more turns bring a worker level with the others, so that slow ones do not all gather in the quickest to ask.
@@ -66,13 +77,9 @@ local function take(wanted, args, turns)
   if room <= 0 then return end
   local due = redis.call("ZRANGE", Delivery.dueKey(wanted.role), 0, room - 1, "WITHSCORES")
   for position = 1, #due, 2 do
-    local agent, waitedMs = Agents.at(due[position]), math.max(0, realNow - math.floor(due[position + 1] / 1000))
+    local waitedMs = math.max(0, realNow - math.floor(due[position + 1] / 1000))
     if share <= 0 and waitedMs < FAIR_WAIT_MS or not Chores.spend(1) then return end
-    if mayBegin(agent, Runs.get(agent.run)) then
-      local turn = begin(agent, Runs.get(agent.run), args, waitedMs)
-      turns[#turns + 1], share = Json.raw(turn), share - 1
-      Chores.spend(#turn * BATCH_ITEMS / BATCH_BYTES)
-    end
+    if hand(due[position], Delivery.dueKey(wanted.role), args, waitedMs, turns) then share = share - 1 end
   end
 end
 
@@ -81,20 +88,23 @@ local function reconcile(worker, holds)
   local isHeld = {}
   for _, ref in ipairs(holds) do isHeld[ref] = true end
   for _, ref in ipairs(redis.call("SMEMBERS", prefix .. "turns:" .. worker)) do
-    if not isHeld[ref] and Chores.spend(1) then
-      local agent = Agents.at(ref)
-      agent.strikes = math.max(0, agent.strikes - 1)
-      Delivery.queue(agent)
-    end
+    local agent = not isHeld[ref] and Chores.spend(1) and Delivery.turnOf(worker, ref)
+    if agent then Faults.guard(agent.run, Delivery.queue, agent) end
   end
 end
 
 function Transitions.claim(args)
   local turns, backlog = {}, {}
   if args.holds then reconcile(args.worker, args.holds) end
-  for _, wanted in ipairs(Fleet.policy() and args.roles or {}) do
-    if wanted.why == "job" then Delivery.answerBell(wanted.role) end
-    if wanted.why or Delivery.woken[wanted.role] then
+  local roles = Fleet.policy() and args.roles or {}
+  local takesOthers = Trials.offer(args.worker, roles, function(ref, wanted, key)
+    if wanted.held >= wanted.concurrency or not Chores.spend(1) then return false end
+    if hand(ref, key, args, 0, turns) then wanted.held = wanted.held + 1 end
+    return true
+  end)
+  for _, wanted in ipairs(roles) do
+    if wanted.why == "job" and takesOthers then Delivery.answerBell(wanted.role) end
+    if takesOthers and (wanted.why or Delivery.woken[wanted.role]) then
       take(wanted, args, turns)
       if redis.call("EXISTS", Delivery.dueKey(wanted.role)) == 1 then backlog[#backlog + 1] = wanted.role end
     end

@@ -13,10 +13,10 @@ function Transitions.decide(args)
     if not Ending.isLive(agent) then
       Steps.close(agent, step)
     elseif now >= approval.expiresAt then
-      Kinds[step.kind].ring(agent, step)
+      Steps.kindOf(step).ring(agent, step)
     else
       Approvals.close(agent, step, args.decision, args.nonce)
-      Kinds[step.kind].decide(agent, step, args)
+      Steps.kindOf(step).decide(agent, step, args)
     end
   end
   return { applied = approval.nonce == args.nonce, decision = Json.raw(approval.decision) }
@@ -35,7 +35,7 @@ function Transitions.listApprovals(args)
   for _, id in ipairs(redis.call("ZRANGE", Approvals.key, from, to, "BYLEX", "LIMIT", 0, BATCH_ITEMS)) do
     if bytes >= BATCH_BYTES then break end
     local approval = Approvals.get(id)
-    views[#views + 1], bytes = Approvals.view(approval), bytes + #approval.details
+    if approval then views[#views + 1], bytes = Approvals.view(approval), bytes + #approval.details else Faults.dangling(id) end
   end
   return Json.list(views)
 end

@@ -10,7 +10,7 @@ function Transitions.heartbeat(args)
   Delivery.noteConnection(args.worker)
   if args.leaseMs == 0 then
     for _, role in ipairs(args.roles or {}) do redis.call("ZREM", prefix .. "serving:" .. role, args.worker) end
-    Delivery.reclaim()
+    Delivery.reclaim(args.worker)
     redis.call("DEL", key)
   end
   redis.call("XTRIM", key, "MINID", args.after)

@@ -8,7 +8,7 @@
 function Transitions.leave(args)
   local agent = Delivery.fence(args)
   if not agent or not Ending.isLive(agent) then return end
-  agent.strikes = 0
+  if agent.losses then Trials.clear(agent) end
   if args.ending then return Ending.stop(agent, args.ending) end
   if not args.note then return Delivery.queue(agent) end
   Agents.note(agent, args.note)

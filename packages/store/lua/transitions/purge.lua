@@ -3,6 +3,15 @@
   Reply   true if there may be more
   Resend  safe
 ]]
+local PARTS = { "envelopes", "events", "ledger", "board", "conflicts", "deltas", "trail", "topics" }
+
+-- Stands for a run that has lost its record, so that what is left of it is deleted too.
+local function remainsOf(id)
+  local agents = 0
+  while redis.call("EXISTS", Journal.key(id, agents)) == 1 do agents = agents + 1 end
+  return { id = id, agents = math.min(agents, BATCH_ITEMS / 2), damaged = true }
+end
+
 local function purge(run)
   -- From here on it is gone to readers, who could otherwise meet half a run.
   run.purged = run.purged or 0
@@ -14,12 +23,16 @@ local function purge(run)
   while run.purged < run.agents do
     if not Chores.spend(1) then return false end
     redis.call("UNLINK", Journal.key(run.id, run.purged))
+    for _, part in ipairs(run.damaged and { "steps:", "mail:", "closing:" } or {}) do
+      redis.call("UNLINK", Runs.key(run.id, part .. run.purged))
+    end
     run.purged = run.purged + 1
   end
   if not Artifacts.release(run) then return false end
   Alerts.forget(run.id)
-  Records.delete(run)
-  for _, part in ipairs({ "envelopes", "events", "ledger", "board", "conflicts", "deltas" }) do redis.call("UNLINK", Runs.key(run.id, part)) end
+  Faults.forget(run.id)
+  if Runs.get(run.id) then Records.delete(run) end
+  for _, part in ipairs(PARTS) do redis.call("UNLINK", Runs.key(run.id, part)) end
   redis.call("UNLINK", Runs.key(run.id))
   redis.call("ZREM", prefix .. "ended", run.id)
   redis.call("ZREM", prefix .. "untrimmed", run.id)
@@ -40,7 +53,7 @@ end
 function Transitions.purge(args)
   local ids = args.only or expired()
   for _, id in ipairs(ids) do
-    local run = Runs.get(id)
+    local run = Runs.get(id) or redis.call("ZSCORE", prefix .. "ended", id) and remainsOf(id)
     if run and not purge(run) then break end
   end
   return ids[1] ~= nil or Speech.trim() or Artifacts.expire()

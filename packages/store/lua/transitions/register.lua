@@ -10,6 +10,7 @@ function Transitions.register(args)
   redis.call("UNLINK", prefix .. "caps")
   for _, named in ipairs(args.tenants or {}) do Records.create(prefix .. "caps", named.tenant, named.caps) end
   Chores.add("adopt")
+  return true
 end
 
 -- Reply  { digest, registry }, or nothing before a worker has registered

@@ -2,10 +2,13 @@
   Args    ref, epoch, step, call
           cost, usage  absent if unknown; the try is then booked at its hold
           estimated    the part of `cost` that is only a bound
+          unsent       the try was never made
           isRunning    the call was given up on, and may yet report what it cost
           outcome      JSON; absent if the try was interrupted, which leaves the step open
+          doubt        JSON: why an unsafe try has no outcome
           event        JSON, published if the outcome counts
           text         JSON: all that a model said, likewise
+          gist         a hash of a model's reply
           health       ok | failed, for the breaker
           pause        { ms }: the provider has asked for a pause
   Reply   { position } of the outcome in the journal, if it counts and the caller still has the turn; else {}
@@ -17,7 +20,9 @@ function Transitions.settle(args)
   local hasTurn, step = Delivery.fence(args) ~= nil, Steps.get(agent, args.step)
   local counts = step and args.outcome and agent.state ~= "ended"
 
-  if step and step.call == args.call then
+  if step and step.call == args.call and args.unsent then
+    Kinds.call.retract(agent, step)
+  elseif step and step.call == args.call then
     if args.pause then Rates.pause(step.capability.name, args.pause.ms) end
     Kinds.call.conclude(agent, step, args)
   elseif not Closing.report(agent, args) then
@@ -30,11 +35,12 @@ function Transitions.settle(args)
   end
   if not counts then return {} end
 
-  agent.strikes = 0
+  if agent.losses then Trials.clear(agent) end
   if args.event then Log.event(agent, Json.raw(args.event)) end
   if step.capability and step.capability.kind == "tool" and args.health == "ok" then
     Trail.note(agent, "tool " .. step.capability.name .. " " .. step.hash .. " " .. args.outcome)
   end
+  if args.gist then Trail.noteReply(agent, args.gist) end
   Steps.resolve(agent, step, Json.raw(args.outcome))
   local position = agent.entries - 1
   -- What this settle frees may admit another of the caller's steps, and the reply would not tell it so.

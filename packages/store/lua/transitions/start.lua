@@ -3,12 +3,15 @@
           thread, idempotencyKey, request  hashes; the last is of what the key stands for
           digest     of the registry that the input was checked against
           growable   { dimension = true } where whoever starts it could start it again with more
+          artifacts  the keys of those that it names, which must outlast however long it queues
           defaulted  { budget, timeout }: which of those the caller left out
   Reply   { status = started, id } | { status = key_taken, id } | { status = registry_changed }
   Resend  safe: the same id, or the same idempotency key and request, gives the first run
 ]]
 function Transitions.start(args)
   local earlier = args.idempotencyKey and redis.call("HGET", prefix .. "idempotency", args.idempotencyKey)
+  -- A run that was deleted by hand takes its key with it, as one that retention deletes does.
+  earlier = earlier and Runs.get(earlier) and earlier
   if earlier and Runs.get(earlier).request ~= args.request then return { status = "key_taken", id = earlier } end
   if earlier or Runs.get(args.id) then return { status = "started", id = earlier or args.id } end
   local policy = Fleet.policy()
@@ -28,6 +31,8 @@ function Transitions.start(args)
   if args.context then redis.call("HSET", Runs.key(run.id), "context", args.context) end
 
   local agent = Agents.create(run, { role = args.order.role, depth = 0, deadline = now + args.timeoutMs })
+  if policy and args.defaulted.timeout then Deadlines.makeMovable(agent, run, policy.limits) end
+  for _, key in ipairs(args.artifacts or {}) do Artifacts.keepForRun(key, run.id) end
   Tree.carve(agent, args.limit)
   Timers.set(Agents.ref(agent), agent.deadline)
   Tasks.assign(nil, agent, args.order, 0)

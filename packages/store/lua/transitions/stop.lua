@@ -6,6 +6,7 @@
 function Transitions.cancel(args)
   local run = Runs.get(args.id)
   if not run or run.purged then return nil end
+  if run.damaged then return { applied = false } end
   local owner = Agents.owner(Agents.get(args.id, 0))
   Ending.fail(owner, "cancelled", "cancelled", "The run was cancelled.")
   return { applied = owner.stopReason == "cancelled" }
@@ -34,25 +35,8 @@ function Chores.terminate(startedBy)
     local id = redis.call("ZRANGE", prefix .. "live", 0, startedBy, "BYSCORE", "LIMIT", 0, 1)[1]
     if not id then return true end
     redis.call("ZREM", prefix .. "live", id)
-    Ending.fail(Agents.owner(Agents.get(id, 0)), "killed", "killed", "The run was ended by the kill switch.")
+    Faults.guard(id, function()
+      Ending.fail(Agents.owner(Agents.get(id, 0)), "killed", "killed", "The run was ended by the kill switch.")
+    end)
   end
-end
-
--- Reply  the breakers that have failures, each { role, kind, name, failures, state, openUntil }
-function Transitions.listBreakers()
-  local views = {}
-  for position, name in ipairs(redis.call("HKEYS", Breakers.key)) do
-    local breaker = Records.get(Breakers.key, name)
-    views[position] = {
-      role = breaker.role, kind = breaker.kind, name = breaker.name, failures = breaker.failures,
-      state = not breaker.openUntil and "closed" or now < breaker.openUntil and "open" or "half_open",
-      openUntil = breaker.openUntil,
-    }
-  end
-  return Json.list(views)
-end
-
--- Closes the breakers `names`. Safe to resend.
-function Transitions.resetBreakers(args)
-  for _, name in ipairs(args.names) do redis.call("HDEL", Breakers.key, name) end
 end

@@ -7,16 +7,29 @@ local function nodeView(node)
   }
 end
 
+-- It trusts nothing but the run's own record, and shows no agents.
+local function damagedView(run, withAnswer)
+  local first, node = Agents.get(run.id, 0) or {}, Tree.node(run.id, 0) or { index = 0, limit = {}, spent = {}, held = {} }
+  return {
+    runId = run.id, role = first.role or "", tenant = run.tenant, thread = run.threadName, openApprovals = 0, lastAgent = first.id or "",
+    state = "ended", stopReason = run.stopReason, startedAt = run.startedAt, endedAt = run.endedAt, deadline = first.deadline or run.endedAt,
+    agents = 0, seq = run.seq, node = nodeView(node), answer = withAnswer and Faults.answerOf(run) or nil, isDamaged = true,
+  }
+end
+
 local function runView(id, withAnswer)
   local run = Runs.get(id)
+  if not run and redis.call("ZSCORE", prefix .. "runs", id) then Faults.dangling(id) end
   if not run or run.purged then return nil end
+  if run.damaged then return damagedView(run, withAnswer) end
   local first = Agents.get(id, 0)
   return {
     runId = id, role = first.role, tenant = run.tenant, thread = run.threadName, version = Json.raw(run.version),
-    openApprovals = run.questions or 0, replayOf = run.replay and run.replay.of, lastAgent = Agents.owner(first).id,
+    openApprovals = run.questions or 0, replayOf = run.replay and not run.replay.goesOn and run.replay.of or nil,
+    lastAgent = Agents.owner(first).id,
     state = run.endedAt and "ended" or run.parked and "parked" or run.paused and "paused"
       or first.epoch == 0 and "queued" or "running",
-    stopReason = run.stopReason, startedAt = run.startedAt, endedAt = run.endedAt, deadline = first.deadline,
+    stopReason = run.stopReason, startedAt = run.startedAt, endedAt = run.endedAt, deadline = Agents.owner(first).deadline,
     agents = run.agents, seq = run.seq, node = nodeView(Tree.node(id, 0)),
     answer = withAnswer and run.answer and Log.read(id, run.answer).payload or nil,
   }
@@ -40,7 +53,7 @@ end
 -- A run, with one batch of its agents from index `from` if that is given. Nothing, if there is no such run.
 -- With `ifEnded`, only { isLive } for one that has not.
 function Transitions.readRun(args)
-  if args.ifEnded and redis.call("ZSCORE", prefix .. "live", args.id) then return { isLive = true } end
+  if args.ifEnded and redis.call("ZSCORE", prefix .. "live", args.id) and Runs.get(args.id) then return { isLive = true } end
   local run = runView(args.id, args.withAnswer)
   return run and { run = run, agents = args.from and agentViews(args.id, args.from, run.agents) }
 end
@@ -51,9 +64,13 @@ function Transitions.listRuns(args)
   local rank = args.after and redis.call("ZREVRANK", index, args.after)
   local views, from = {}, rank and rank + 1 or 0
   if args.after and not rank then return Json.list(views) end
-  for _, id in ipairs(redis.call("ZRANGE", index, from, from + args.count - 1, "REV")) do
-    views[#views + 1] = runView(id)
+  local ids = redis.call("ZRANGE", index, from, from + args.count - 1, "REV")
+  for _, id in ipairs(ids) do
+    views[#views + 1] = Faults.guard(id, runView, id) or runView(id)
+    if not Runs.get(id) then redis.call("ZREM", index, id) end
   end
+  -- An empty page would be taken for the end. All of these have left the index.
+  if ids[1] and not views[1] then return Transitions.listRuns(args) end
   return Json.list(views)
 end
 

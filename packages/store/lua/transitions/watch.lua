@@ -5,7 +5,8 @@ function Transitions.readSuspects()
   local found, suspects = redis.call("ZRANGE", prefix .. "suspects", 0, 49, "WITHSCORES"), {}
   for position = 1, #found, 2 do
     local kind, ref = string.match(found[position], "^(%a+) (.+)$")
-    local page = kind == "wait" and Waits.page(Agents.at(ref), "0") or nil
+    local agent = kind == "wait" and Agents.at(ref)
+    local page = kind == "wait" and (agent and Faults.guard(agent.run, Waits.page, agent, "0") or { free = true }) or nil
     suspects[#suspects + 1] = { name = found[position], ticket = tonumber(found[position + 1]), page = page }
   end
   return Json.list(suspects)
@@ -16,7 +17,7 @@ end
 function Transitions.readWaits(args)
   local run, pages = Runs.get(args.run), {}
   for position, place in ipairs(args.places) do
-    local agent = Agents.get(args.run, place.index)
+    local agent = Agents.at(args.run .. "." .. place.index)
     pages[position] = Waits.page(agent, place.cursor)
     if not Chores.spend(1 + #(pages[position].waits or {})) then break end
   end
@@ -27,17 +28,18 @@ end
 function Transitions.readTrail(args)
   local task, limits = Agents.at(args.ref), Fleet.policy().limits
   local hops = task and Trail.chain(task.run, task.suspectHop) or {}
-  return { hops = Json.list(hops), laps = limits.laps, repeatedLaps = limits.repeatedLaps }
+  return { hops = Json.list(hops), laps = limits.laps, repeatedLaps = limits.repeatedLaps, modelLaps = limits.modelLaps }
 end
 
 --[[ Clears suspects that have been looked into, and files what was found for the supervisor.
-  Args    verdicts: each { name, ticket, finding (JSON, if any) }
+  Args    verdicts: each { name, ticket, finding (JSON, if any), warning (the cycle of a long exchange, if any) }
   Resend  safe: a finding is filed under its suspect's name, and is checked again before it is acted on
 ]]
 function Transitions.fileVerdicts(args)
   for _, verdict in ipairs(args.verdicts) do
     local ticket = tonumber(redis.call("ZSCORE", prefix .. "suspects", verdict.name))
     if ticket == verdict.ticket then redis.call("ZREM", prefix .. "suspects", verdict.name) end
+    if ticket and verdict.warning then Alerts.longExchange(string.match(verdict.name, "%S+$"), verdict.warning) end
     if ticket and verdict.finding then
       redis.call("HSET", prefix .. "findings", verdict.name, verdict.finding)
       Log.nudge(prefix .. "findings")
@@ -46,12 +48,24 @@ function Transitions.fileVerdicts(args)
 end
 
 local function describeAlert(kind, agent, step, figure)
+  if kind == "laps" then
+    local message = Runs.get(agent.run).longExchange .. " has gone round " .. figure
+      .. " times with nothing new but its models' replies. The run will be ended at limits.modelLaps."
+    return { code = "long_exchange", message = message }
+  end
   if kind == "quiet" then
     local name = step.capability.name
     return { code = "tool_quiet", message = 'The tool "' .. name .. '" has not answered for ' .. figure .. " ms." }
   end
   local message = "The run is spending tokens at least three times as fast as its earlier " .. figure .. " a minute."
   return { code = "token_rate", message = message }
+end
+
+local function raise(kind, agent, number, figure)
+  local warning = describeAlert(kind, agent, number and Steps.get(agent, number), figure)
+  Log.event(agent, { type = "warning", code = warning.code, message = warning.message })
+  warning.runId, warning.agent, warning.role = agent.run, agent.id, agent.role
+  return warning
 end
 
 --[[ Turns the alerts that are due into `warning` events, once each.
@@ -64,12 +78,7 @@ function Transitions.raiseAlerts()
     redis.call("ZREM", Alerts.key, alert)
     local kind, ref, figure = string.match(alert, "^(%a+) (%S+) (%d+)$")
     local agent, number = Agents.at(ref)
-    if agent and not Runs.get(agent.run).endedAt then
-      local warning = describeAlert(kind, agent, number and Steps.get(agent, number), figure)
-      Log.event(agent, { type = "warning", code = warning.code, message = warning.message })
-      warning.runId, warning.agent, warning.role = agent.run, agent.id, agent.role
-      raised[#raised + 1] = warning
-    end
+    if agent and not Runs.get(agent.run).endedAt then raised[#raised + 1] = Faults.guard(agent.run, raise, kind, agent, number, figure) end
   end
   return Json.list(raised)
 end

@@ -6,6 +6,8 @@ import { launch, type RunningRedis, tethered } from "./process.js";
 import { makeSocketFolder } from "./socket-path.js";
 import { socketUrl } from "./url.js";
 
+const NOT_DURABLE = "?durability=off";
+
 export interface ThrowawayOptions {
   /**
    * More arguments for the server, such as `["--maxmemory", "8mb"]`. They override the defaults. Readiness is read
@@ -20,7 +22,8 @@ export async function startThrowawayRedis({ args = [] }: ThrowawayOptions = {}):
   const program = findLocalServer();
   if (program === undefined) {
     if (!(await dockerWorks())) throw redisMissing();
-    return startContainer(`purser-${randomUUID()}`, settings);
+    const container = await startContainer(`purser-${randomUUID()}`, settings);
+    return { ...container, url: container.url + NOT_DURABLE };
   }
 
   const folder = makeSocketFolder();
@@ -28,5 +31,5 @@ export async function startThrowawayRedis({ args = [] }: ThrowawayOptions = {}):
   const command = [program, "--port", "0", "--unixsocket", socket, "--dir", folder, ...settings];
   // A server that is stuck in a script ignores SIGTERM.
   const { stop } = await launch(tethered(command, "KILL", folder));
-  return { url: socketUrl(socket), stop };
+  return { url: socketUrl(socket) + NOT_DURABLE, stop };
 }

@@ -15,9 +15,10 @@ export function socketUrl(path: string): string {
 /** The socket that a `redis+unix://` URL names; `undefined` for any other kind of URL. */
 export function socketPathOf(url: string): string | undefined {
   if (!url.toLowerCase().startsWith(SCHEME)) return undefined;
-  const path = url.slice(SCHEME.length);
+  const path = url.slice(SCHEME.length).replace(/\?durability=\w*$/, "");
   // The messages leave the URL out, as it may hold a password.
-  if (!/^\/[^?#]+$/.test(path)) throw invalid("A Redis socket URL takes an absolute path and nothing else.");
+  if (!/^\/[^?#]+$/.test(path))
+    throw invalid("A Redis socket URL takes an absolute path, and no option but durability.");
   try {
     return decodeURIComponent(path);
   } catch {

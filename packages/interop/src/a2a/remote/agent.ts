@@ -58,7 +58,8 @@ export function remoteAgent<
     effect: "read",
     polling: true,
     timeoutMs: CHECK_TIMEOUT_MS,
-    breaker,
+    // `waitFor` tries again by itself, and must keep to the task's own timeout.
+    breaker: breaker === false ? false : { ...breaker, waitMs: 0 },
     run: ({ taskId }, { signal }) => connection.get(taskId, signal),
   });
 

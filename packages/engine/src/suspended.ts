@@ -1,0 +1,44 @@
+import { getHeapStatistics } from "node:v8";
+import type { Logger } from "@purser/core/log";
+import { LRUCache } from "lru-cache";
+import type { Execution } from "./execution.js";
+
+const MAX_HANDLERS = 2_000;
+/** A handler holds several copies of what it is given: parsed, in messages, and as the JSON of requests. */
+const MAX_BYTES = Math.floor(getHeapStatistics().heap_size_limit / 16);
+/** Past this share of the heap, handlers are dropped whatever they were counted at. They may have made much by themselves. */
+const CROWDED = 0.6;
+
+export interface Resumable {
+  execution: Execution;
+  /** Makes a logger for it, which most never need. */
+  log(): Logger;
+}
+
+/** Handlers that can go on without a replay. Dropping one costs only that replay. */
+export class Suspended {
+  private readonly cache = new LRUCache<string, Resumable>({
+    max: MAX_HANDLERS,
+    maxSize: MAX_BYTES,
+    sizeCalculation: ({ execution }) => execution.bytes + 1,
+    dispose: ({ execution }, _, reason) => reason !== "delete" && execution.discard(),
+  });
+
+  keep(ref: string, resumable: Resumable): void {
+    const { used_heap_size: used, heap_size_limit: limit } = getHeapStatistics();
+    if (used > CROWDED * limit) this.clear();
+    this.cache.set(ref, resumable);
+    if (!this.cache.has(ref)) resumable.execution.discard();
+  }
+
+  take(ref: string): Resumable | undefined {
+    const found = this.cache.peek(ref);
+    this.cache.delete(ref);
+    return found;
+  }
+
+  clear(): void {
+    for (const { execution } of this.cache.values()) execution.discard();
+    this.cache.clear();
+  }
+}

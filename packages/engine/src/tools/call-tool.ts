@@ -1,0 +1,131 @@
+import type { ModelsCall } from "@purser/agents";
+import { digest, encodePayload, isDenied, PurserError, type Tool, withoutDates } from "@purser/core";
+import type { Outcome, StepError } from "@purser/store/steps";
+import { check } from "../check.js";
+import { attemptWithRetries, type Scope } from "../scope.js";
+import { errorOf, type Question } from "../step.js";
+import { approvalOf, approvedArguments, type Gated } from "./approval.js";
+import { ToolCall } from "./tool-call.js";
+
+const ALREADY_DONE = { code: "already_done", message: "This call was made already." };
+
+/** The agent's own copy of a tool: a test may have replaced what it runs. */
+export function listedTool({ agent }: Scope, tool: Tool): Tool {
+  const listed = agent.tools.find(({ name }) => name === tool?.name);
+  if (listed) return listed;
+  throw new PurserError(
+    "not_allowed",
+    `Agent "${agent.role}" may not use the tool "${tool?.name}". Add it to that agent's tools.`,
+  );
+}
+
+function denialOf({ fleet }: Scope, { name }: Tool): StepError | undefined {
+  if (!isDenied(fleet, name)) return undefined;
+  return { code: "not_allowed", message: `The tool "${name}" is in the fleet's deniedTools, so no role may call it.` };
+}
+
+function outdated({ name }: Tool): StepError {
+  const message = `The input schema of the tool "${name}" has changed since this call was approved, and no longer gives the arguments that were shown. Call it again, to ask anew.`;
+  return { code: "approval_outdated", message };
+}
+
+/** A call whose arguments have been checked. */
+interface Checked extends Omit<Gated, "callId"> {
+  /** The idempotency key of the first such call. */
+  base: string;
+  fingerprint: string;
+}
+
+interface Terms {
+  idempotencyKey: string;
+  /** Redis gives it, so that it is journalled, and a call from before it applied can still be replayed. */
+  refusal?: StepError;
+  isRepeat?: true;
+}
+
+function checkCall(scope: Scope, given: Tool, args: unknown): Checked {
+  const { fleet, instance, files } = scope;
+  const tool = listedTool(scope, given);
+  const subject = `The input of the tool "${tool.name}"`;
+  const storable = scope.isFormat1 ? args : files.byRef(withoutDates(tool.input, args));
+  const json = encodePayload(storable, subject, fleet.limits);
+  // From the JSON, so that the handler cannot change the arguments between the ask and the try.
+  const parsed = check(scope, [tool.input], files.withData(json && JSON.parse(json)), "invalid_input", subject);
+  // The arguments as given: what a schema makes of them need not be JSON, or the same twice.
+  return {
+    tool,
+    json,
+    parsed,
+    base: digest([scope.firstRunId, instance.id, tool.name, args]),
+    fingerprint: digest([args]),
+  };
+}
+
+/** Asks for approval if need be, and makes the call. It resolves only with a good outcome. */
+async function perform(scope: Scope, checked: Checked, terms: Terms): Promise<Outcome & { error?: undefined }> {
+  const { instance, execution, artifacts, files } = scope;
+  const { tool, fingerprint } = checked;
+  const { id, context, tenant } = instance;
+  const { idempotencyKey, isRepeat } = terms;
+  const refusal = denialOf(scope, tool) ?? terms.refusal;
+  const call = { ...checked, callId: digest([scope.firstRunId, id, execution.nextStep]) };
+  const info = { idempotencyKey, callId: call.callId, context, runId: scope.firstRunId, tenant, artifacts };
+  const label = `call ${tool.name}`;
+  const callWith = (args: Pick<Gated, "json" | "parsed"> | undefined): Question => ({
+    label,
+    fingerprint,
+    request: { kind: "call", capability: { kind: "tool", name: tool.name }, unsafe: tool.effect === "unsafe" },
+    work: new ToolCall(scope, tool, { ...(args ?? call), isRepeat, refusal: args ? refusal : outdated(tool) }, info),
+    load: (value) => files.load(value),
+    tool,
+  });
+
+  const asks = typeof tool.approval === "function" ? tool.approval(call.parsed, { context, tenant }) : tool.approval;
+  // Anything but a plain no asks, so a rule that returns a promise, or forgets to return, cannot wave a call through.
+  let isGated = Boolean(tool.approval) && asks !== false;
+  let question = isGated ? approvalOf(scope, call, asks, JSON.stringify(refusal)) : callWith(call);
+  // Whether a call needs approval was fixed when it was first asked, whatever the rule is now.
+  const first = await execution.attempt(question, () => {
+    isGated = !isGated;
+    question = isGated ? approvalOf(scope, call, true, undefined) : callWith(call);
+    return question;
+  });
+  if (isGated) question = callWith(approvedArguments(scope, call, first));
+  const outcome = await attemptWithRetries(scope, tool.retry?.attempts ?? 1, question, isGated ? undefined : first);
+  if (outcome.error) throw errorOf(label, outcome.error);
+  return outcome;
+}
+
+function performAnew(scope: Scope, call: Checked, isKept: boolean): Promise<Outcome & { error?: undefined }> {
+  return scope.operations.begin(call.base, isKept, (idempotencyKey) => perform(scope, call, { idempotencyKey }));
+}
+
+/** `ctx.call`. Each is an operation of its own. */
+export async function callTool(scope: Scope, tool: Tool, args: unknown): Promise<unknown> {
+  const call = checkCall(scope, tool, args);
+  if (call.parsed instanceof Promise) call.parsed = await call.parsed;
+  return (await performAnew(scope, call, call.tool.effect !== "read")).value;
+}
+
+/** A model may repeat itself by mistake. The journal says what came of that, so a deploy may change the tool's effect. */
+export function modelsCall(scope: Scope): ModelsCall {
+  return async (tool, args) => {
+    const call = checkCall(scope, tool, args);
+    if (call.parsed instanceof Promise) call.parsed = await call.parsed;
+    const { effect, repeatable, polling } = call.tool;
+    const earlier = scope.operations.latest(call.base);
+    try {
+      const { value, isRepeat } = await (!earlier || effect === "read" || repeatable || polling
+        ? performAnew(scope, call, true)
+        : perform(scope, call, {
+            idempotencyKey: earlier.key,
+            isRepeat: true,
+            refusal: effect === "unsafe" ? ALREADY_DONE : undefined,
+          }));
+      return { result: value, repeat: isRepeat && "made_again" };
+    } catch (error) {
+      if (!earlier || (error as PurserError).code !== ALREADY_DONE.code) throw error;
+      return { result: ((await earlier.result) as { value?: unknown }).value, repeat: "not_made" };
+    }
+  };
+}

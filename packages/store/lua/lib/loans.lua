@@ -1,0 +1,22 @@
+--[[ What each run has taken from things that runs share: places under a model's `concurrency`, and holds under caps.
+  A run gives those back step by step. This is kept apart from its keys, for when those are damaged (see faults.lua).
+  A run's record maps `rate <model>` and `cap <dimension> <account's key>` to amounts.
+]]
+local key = prefix .. "loans"
+
+function Loans.shift(run, name, amount)
+  local loans = Records.get(key, run) or Records.create(key, run, {})
+  -- A run of format 1 may give back what was never written here.
+  add(loans, name, math.max(amount, -(loans[name] or 0)))
+  if next(loans) then Records.save(loans) else Records.delete(loans) end
+end
+
+function Loans.collect(run)
+  local loans = Records.get(key, run)
+  if not loans then return end
+  Records.delete(loans)
+  for name, amount in pairs(loans) do
+    local dimension, account = string.match(name, "^cap (%a+) (.*)$")
+    if account then Caps.writeOff(account, dimension, amount) else Rates.writeOff(string.sub(name, #"rate " + 1), amount) end
+  end
+end
