@@ -19,6 +19,7 @@ export * from "./history.js";
 export * from "./limits.js";
 export * from "./messages.js";
 export * from "./model.js";
+export * from "./numbers.js";
 export * from "./payload.js";
 export * from "./provider-tool.js";
 export * from "./recording.js";
