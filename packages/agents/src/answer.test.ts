@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { answerSchema, judge } from "./answer.js";
+import { answerSchema, judge, valuesIn } from "./answer.js";
 
 const FENCE = "```";
 const sum = z.object({ sum: z.number() });
@@ -48,6 +48,13 @@ test.for([
   ['Not {"sum":3}, but {"sum":4}.', "it holds more than one answer"],
 ])("nothing is guessed from %j", async ([text, problem]) => {
   expect(await judge(text, [sum])).toEqual({ problem });
+});
+
+test("a number that would change is never rounded, and no draft is taken in its place", async () => {
+  const text = 'Not {"sum":3}, but {"sum":9007199254740993}.';
+
+  expect(await judge(text, [sum])).toEqual({ problem: expect.stringContaining("9007199254740993 at sum") });
+  expect(valuesIn(text, sum)).toEqual([{ sum: 3 }, { sum: "9007199254740993" }]);
 });
 
 test("null stands for a field that is left out, unless the schema takes null", async () => {

@@ -1,4 +1,4 @@
-import { conform, digest, isJson, type JsonSchema, withoutNulls } from "@purser/core";
+import { conform, digest, isJson, type JsonSchema, numberProblemIn, quoteNumbers, withoutNulls } from "@purser/core";
 import type { z } from "zod";
 import { findJson } from "./find-json.js";
 import { shapeOf } from "./shape.js";
@@ -27,15 +27,34 @@ async function judgeValue(raw: unknown, schemas: z.ZodType[]): Promise<Verdict> 
   }
 }
 
-/** The values that a reply may mean, each once. */
+interface Reading {
+  /** A number that parsing would change is a string in it. */
+  value: unknown;
+  /** Names the first such number. */
+  problem?: string;
+}
+
+/** What a reply may mean, each once. */
+function readingsOf(text: string, schema: z.ZodType | undefined): Reading[] {
+  if (!schema || !answerSchema([schema])) return [{ value: text }];
+  const readings = findJson(text).map((json) => ({
+    value: withoutNulls(schema, shapeOf(schema).unwrap(JSON.parse(quoteNumbers(json)))),
+    problem: numberProblemIn(json),
+  }));
+  return [...new Map(readings.map((reading) => [digest([reading.value]), reading])).values()];
+}
+
+/** For an answer that cannot be asked for again. */
 export function valuesIn(text: string, schema: z.ZodType | undefined): unknown[] {
-  if (!schema || !answerSchema([schema])) return [text];
-  const values = findJson(text).map((json) => withoutNulls(schema, shapeOf(schema).unwrap(json)));
-  return [...new Map(values.map((value) => [digest([value]), value])).values()];
+  return readingsOf(text, schema).map(({ value }) => value);
 }
 
 export async function judge(text: string, schemas: z.ZodType[]): Promise<Verdict> {
-  const verdicts = await Promise.all(valuesIn(text, schemas[0]).map((raw) => judgeValue(raw, schemas)));
+  const readings = readingsOf(text, schemas[0]);
+  // Passing over such a reading could leave an earlier draft to be taken for the answer.
+  const problem = readings.find((reading) => reading.problem)?.problem;
+  if (problem) return { problem };
+  const verdicts = await Promise.all(readings.map(({ value }) => judgeValue(value, schemas)));
   const accepted = verdicts.filter((verdict) => !("problem" in verdict));
   if (accepted.length > 1) return { problem: "it holds more than one answer" };
   return accepted[0] ?? verdicts.at(-1) ?? { problem: "it is not JSON" };

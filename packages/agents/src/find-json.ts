@@ -1,9 +1,10 @@
 /** Each is parsed and checked, so a reply of many small objects must not cost as many checks. */
 const MAX_CANDIDATES = 8;
 
-function parsed(text: string): unknown[] {
+function ifJson(text: string): string[] {
   try {
-    return [JSON.parse(text)];
+    JSON.parse(text);
+    return [text];
   } catch {
     return [];
   }
@@ -32,14 +33,14 @@ function afterReasoning(text: string): string {
 
 const unfenced = (text: string): string => text.trim().replace(/^```\w*|```$/g, "");
 
-/** The JSON values that a reply may mean as its answer: all of it, or else what follows its reasoning or its prose. */
-export function findJson(reply: string): unknown[] {
+/** The JSON texts that a reply may mean as its answer: all of it, or else what follows its reasoning or its prose. */
+export function findJson(reply: string): string[] {
   const text = afterReasoning(reply);
-  const [whole] = [reply, text].map((one) => parsed(unfenced(one))).filter((found) => found.length > 0);
+  const [whole] = [reply, text].map((one) => ifJson(unfenced(one))).filter((found) => found.length > 0);
   if (whole) return whole;
   const fenced = text
     .split("```")
-    .flatMap((piece, index) => (index % 2 === 1 ? parsed(piece.replace(/^\w*/, "")) : []));
-  const found = fenced.length > 0 ? fenced : [...bracedIn(text)].filter((one) => one.includes(":")).flatMap(parsed);
+    .flatMap((piece, index) => (index % 2 === 1 ? ifJson(piece.replace(/^\w*/, "")) : []));
+  const found = fenced.length > 0 ? fenced : [...bracedIn(text)].filter((one) => one.includes(":")).flatMap(ifJson);
   return found.length > MAX_CANDIDATES ? [] : found;
 }

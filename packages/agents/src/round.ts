@@ -39,11 +39,12 @@ export async function performAll(
 ): Promise<{ results: ToolResultPart[]; takeover?: Takeover; moves: Move[] }> {
   let takeover: Takeover | undefined;
 
-  async function perform(action: Action | undefined, { name, args }: ToolCallPart): Promise<Performed> {
+  async function perform(action: Action | undefined, { name, args, problem }: ToolCallPart): Promise<Performed> {
     if (!action) {
       const names = specsOf(actions).map((spec) => spec.name);
       throw new Error(`There is no tool "${name}" that you may call. There are: ${names.join(", ") || "none"}.`);
     }
+    if (problem) throw new Error(`The call was not made: ${problem}. Make it again, corrected.`);
     const { result = null, essence = result, takeover: chosen } = await action.perform(args);
     if (takeover && chosen) throw new Error("Only one handoff can be made.");
     takeover ??= chosen;

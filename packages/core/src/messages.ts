@@ -31,6 +31,8 @@ export interface ToolCallPart extends FromProvider {
   name: string;
   /** The model's arguments; their raw text if that was not JSON. */
   args: unknown;
+  /** Why the call is not made: it has a number that parsing would change, which `args` holds as a string. */
+  problem?: string;
 }
 
 export interface ToolResultPart {

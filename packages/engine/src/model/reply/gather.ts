@@ -1,14 +1,7 @@
 import type { LanguageModelV3StreamPart } from "@ai-sdk/provider";
 import { type AssistantPart, mergeOptions, type ReasoningPart, type ReplySource, type TextPart } from "@purser/core";
 import type { Voice } from "../../step.js";
-
-function parseArguments(text: string): unknown {
-  try {
-    return text.trim() === "" ? {} : JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
+import { readArguments } from "./arguments.js";
 
 /** Gathers a stream's parts into the content of one message, and passes on what is for whoever is watching. */
 export class Gatherer {
@@ -26,7 +19,7 @@ export class Gatherer {
       case "tool-call": {
         const { toolCallId: id, toolName: name, input, providerMetadata: providerOptions } = part;
         const type = part.providerExecuted ? "provider_call" : "tool_call";
-        this.parts.push({ type, id, name, args: parseArguments(input), providerOptions });
+        this.parts.push({ type, id, name, ...readArguments(input), providerOptions });
         return;
       }
       case "tool-result": {

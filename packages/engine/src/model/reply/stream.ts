@@ -3,6 +3,7 @@ import type { AssistantPart, LanguageModel, ReplySource, Usage } from "@purser/c
 import type { Voice } from "../../step.js";
 import type { Dialect, Ending } from "../dialects/dialect.js";
 import { askingForUsage } from "../dialects/index.js";
+import { keepingDigits } from "./arguments.js";
 import { Gatherer } from "./gather.js";
 import { type Finish, isCount, type Reported, usageOf } from "./usage.js";
 
@@ -78,7 +79,7 @@ export async function streamReply(
   }
 
   async function read(): Promise<void> {
-    const sender = askingForUsage(model) as unknown as LanguageModelV3;
+    const sender = askingForUsage(options.tools ? keepingDigits(model) : model) as unknown as LanguageModelV3;
     const { stream } = await sender.doStream({ ...options, includeRawChunks: dialect.readChunk && true });
     seen.hadStarted = true;
     for await (const part of stream as unknown as AsyncIterable<LanguageModelV3StreamPart>) {
