@@ -13,10 +13,11 @@ export function combine(values: unknown[]): unknown {
 }
 
 /** Many agents speak only text, and put their JSON in it. Text that is not JSON stays as it is. */
-export function jsonIn(text: string): unknown {
+export function jsonIn(text: string, parse: (json: string) => unknown): unknown {
   try {
-    return JSON.parse(text.trim());
-  } catch {
+    return parse(text.trim());
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
     return text;
   }
 }

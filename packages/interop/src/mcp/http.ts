@@ -1,4 +1,6 @@
 import { type JSONRPCMessage, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { rewriteResponse } from "@purser/core/rewrite-response";
+import { keepDigits } from "./digits.js";
 import { mendResult } from "./mend.js";
 
 /** The code of an answer made up here, for a request whose stream ended without one. */
@@ -9,7 +11,7 @@ type SendOptions = Parameters<StreamableHTTPClientTransport["send"]>[1];
 /** Declines the standing stream of notifications, which tools do not need and which would keep the process alive. */
 async function fetchWithoutListening(url: string | URL, init?: RequestInit): Promise<Response> {
   const listens = init?.method === "GET" && !new Headers(init.headers).has("last-event-id");
-  return listens ? new Response(null, { status: 405 }) : fetch(url, init);
+  return listens ? new Response(null, { status: 405 }) : rewriteResponse(await fetch(url, init), keepDigits);
 }
 
 /** Holds a socket only while a request is in flight, and fails a request whose stream is lost. */

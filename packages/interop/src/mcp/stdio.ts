@@ -2,6 +2,7 @@ import type { ChildProcess } from "node:child_process";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import type { Socket } from "node:net";
 import { StdioClientTransport, type StdioServerParameters } from "@modelcontextprotocol/client/stdio";
+import { keepDigitsOn } from "./digits.js";
 import { mendResult } from "./mend.js";
 
 const STDERR_KEPT_CHARACTERS = 16_384;
@@ -47,6 +48,7 @@ export class StdioTransport extends StdioClientTransport {
     subscribe("child_process", notice);
     const started = super.start();
     unsubscribe("child_process", notice);
+    if (child?.stdout) keepDigitsOn(child.stdout);
     await started;
     if (child) tether(child);
   }

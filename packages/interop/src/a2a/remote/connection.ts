@@ -16,7 +16,8 @@ import {
   JsonRpcTransportFactory,
   RestTransportFactory,
 } from "@a2a-js/sdk/client";
-import { PurserError } from "@purser/core";
+import { PurserError, quoteNumbers } from "@purser/core";
+import { rewriteResponse } from "@purser/core/rewrite-response";
 import { withoutSecrets } from "../../endpoint.js";
 import { partsOf } from "../parts.js";
 import { type Attempt, requestFailure } from "./failures.js";
@@ -93,7 +94,9 @@ export class Connection {
       // A redirect would take the headers with it.
       const response = await fetch(url, { ...init, headers, signal, redirect: "manual" });
       attempt.status = response.status;
-      return new Response(response.body?.pipeThrough(limited()), response);
+      const bounded = new Response(response.body?.pipeThrough(limited()), response);
+      // The task has been done, so a number that the client would round is kept as a string.
+      return rewriteResponse(bounded, (json) => quoteNumbers(json, { under: ["data"] }));
     };
     try {
       const card = this.card ?? (await this.readCard(fetchImpl));

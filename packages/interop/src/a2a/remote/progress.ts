@@ -1,4 +1,5 @@
 import { type Message, type Part, type Task, TaskState } from "@a2a-js/sdk";
+import { quoteNumbers } from "@purser/core";
 import { z } from "zod";
 import { combine, jsonIn } from "../parts.js";
 
@@ -55,5 +56,6 @@ export function progressOf(reply: Message | Task, quote: (text: string) => strin
 export function outputOf({ values = [] }: Progress, schema: z.ZodType | undefined): unknown {
   const whole = combine(values);
   if (!schema || schema.safeParse(whole).success) return whole;
-  return typeof whole === "string" ? jsonIn(whole) : combine(values.filter((value) => typeof value !== "string"));
+  if (typeof whole === "string") return jsonIn(whole, (json) => JSON.parse(quoteNumbers(json)));
+  return combine(values.filter((value) => typeof value !== "string"));
 }

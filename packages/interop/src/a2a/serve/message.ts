@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Message, Part } from "@a2a-js/sdk";
 import { ContentTypeNotSupportedError } from "@a2a-js/sdk/errors";
 import type { StartOptions } from "@purser/client";
-import { type File, labelSchema, parse } from "@purser/core";
+import { type File, labelSchema, parse, parseExactly } from "@purser/core";
 import type { RoleEntry } from "@purser/store/registry";
 import { z } from "zod";
 import { combine, jsonIn } from "../parts.js";
@@ -23,6 +23,8 @@ function contentOf({ content }: Part): unknown {
   throw new ContentTypeNotSupportedError("This agent fetches no URL. Send a file's bytes as a `raw` part.");
 }
 
+const readInput = (json: string): unknown => parseExactly(json, "invalid_input", "The message");
+
 function fileOf({ content, mediaType, filename }: Part): File[] {
   if (content?.$case !== "raw") return [];
   return [{ data: content.value, mediaType: mediaType || "application/octet-stream", filename }];
@@ -40,7 +42,7 @@ export function orderOf(
   const said = parts.filter(({ content }) => content?.$case !== "raw").map(contentOf);
   const value = said.length > 0 || takesText(entry) ? combine(said) : undefined;
   return {
-    input: typeof value === "string" && !takesText(entry) ? jsonIn(value) : value,
+    input: typeof value === "string" && !takesText(entry) ? jsonIn(value, readInput) : value,
     // The prefixes keep a caller from other roles' tasks, and from conversations that began elsewhere.
     options: {
       thread: `a2a:${role}:${contextId}`,
