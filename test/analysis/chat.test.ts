@@ -20,6 +20,7 @@ test.each([
   ["the same call and result three times, even apart", [move(), move("{}"), move(), { role: "user" }, move()], 1],
   ["however its arguments are spelled", [move(), move('{ "b": 2, "a": 1 }'), move()], 1],
   ["in the older function_call form", [legacy, legacy, legacy], 1],
+  ["not with long ids that differ in their last digit", ids.map((id) => move(`[123456789012345678${id}]`)), 0],
   ["not twice", [move(), move()], 0],
   ["not with new results", ids.map((id) => move("{}", id)), 0],
   ["not with new arguments", ids.map((id) => move(id)), 0],

@@ -12,6 +12,7 @@ test.each([
   ["no body", "", "400 invalid_request", /is not JSON/],
   ["null", "null", "400 invalid_request", /expected object/],
   ["Latin-1", Buffer.from(desk({ context: "é" }), "latin1"), "400 invalid_request", /not UTF-8/],
+  ["a long id", '{"role":"desk","context":[9007199254740993]}', "400 invalid_request", /740993 at context\[0].*quotes/],
   ["a mistyped field", desk({ budgit: {} }), "400 invalid_request", /budgit/],
   ["a negative budget", desk({ budget: { usd: -1 } }), "400 invalid_request", /budget\.usd/],
   ["an unknown role", desk({ role: "dsek" }), "400 unknown_role", /desk, chat/],

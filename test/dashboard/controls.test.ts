@@ -160,6 +160,10 @@ test("a person settles a conflict, and says what an interrupted call returned", 
   await dialog.getByLabel("What it returned").fill("sent");
   await dialog.getByRole("button", { name: "It happened" }).click();
   await shows(dialog.getByRole("alert"), "The result is not JSON");
+  await dialog.getByLabel("What it returned").fill('{"id":1234567890123456789}');
+  await dialog.getByRole("button", { name: "It happened" }).click();
+  await shows(dialog.getByRole("alert"), "the number 1234567890123456789 at result.id");
+  await dialog.getByLabel("Reason").fill('The bank said "sent".');
   await dialog.getByLabel("What it returned").fill('"sent"');
   await dialog.getByRole("button", { name: "It happened" }).click();
   expect((await run.result()).output).toMatchObject([{ leader: { days: 30 }, rung: "human" }, "sent"]);

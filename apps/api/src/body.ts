@@ -1,4 +1,4 @@
-import { DEFAULT_LIMITS, type Limits, messageOf, PurserError } from "@purser/core";
+import { DEFAULT_LIMITS, type Limits, messageOf, PurserError, parseExactly } from "@purser/core";
 import { readRegistry } from "@purser/store/registry";
 import type { Store } from "@purser/store/store";
 import type { Context } from "hono";
@@ -50,8 +50,9 @@ export async function readJson(http: Context, store: Store, { takesFiles }: { ta
   const option = takesFiles ? "payloadBytes, or for files limits.artifactBytes" : "payloadBytes";
   const text = toText(await readBytes(http, 2 * payloadBytes + filesBytes + OPTIONS_BYTES, option));
   try {
-    return JSON.parse(text);
+    return parseExactly(text, "invalid_request", "The body");
   } catch (error) {
+    if (error instanceof PurserError) throw error;
     throw new PurserError("invalid_request", `The body is not JSON (${messageOf(error)}). Send one JSON object.`);
   }
 }

@@ -1,3 +1,4 @@
+import { changeOf } from "@purser/core/numbers";
 import { InvalidArgumentError, Option } from "commander";
 import parseDuration from "parse-duration";
 
@@ -82,8 +83,14 @@ function toTokens(text: string): number {
   throw new InvalidArgumentError("Write a whole number, 0 or more, in digits alone, such as 50000.");
 }
 
+/** Refuses digits that would be dropped without a word. */
+export function toExact(digits: string): number {
+  if (!changeOf(digits)) return Number(digits);
+  throw new InvalidArgumentError(`It would be read as ${Number(digits)}. Write it with at most 15 digits.`);
+}
+
 function toUsd(text: string): number {
-  if (/^\d*\.?\d+$/.test(text)) return Number(text);
+  if (/^\d*\.?\d+$/.test(text)) return toExact(text);
   throw new InvalidArgumentError("Write dollars, 0 or more, in digits and a point alone, such as 0.50.");
 }
 

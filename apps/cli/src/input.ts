@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import type { Readable } from "node:stream";
 import type { StartOptions } from "@purser/client";
-import { durationSchema, labelSchema, messageOf, PurserError, parse, toAmounts } from "@purser/core";
+import { durationSchema, labelSchema, messageOf, PurserError, parse, parseExactly, toAmounts } from "@purser/core";
 import type { LimitFlags, ThreadFlags } from "./flags.js";
 import { say } from "./terminal.js";
 
@@ -28,8 +28,8 @@ export function whyUnread({ code }: NodeJS.ErrnoException): string {
 /** The JSON in the file that `--input` names, or on stdin for "-". */
 export async function readInput(path: string | undefined): Promise<unknown> {
   if (path === undefined) return undefined;
-  const refusal = (problem: string): PurserError =>
-    new PurserError("invalid_input", `${path === "-" ? "The input on stdin" : `--input "${path}"`} ${problem}`);
+  const subject = path === "-" ? "The input on stdin" : `--input "${path}"`;
+  const refusal = (problem: string): PurserError => new PurserError("invalid_input", `${subject} ${problem}`);
   if (path === "-" && process.stdin.isTTY) say("Type the input as JSON, and end it with Ctrl-D.");
 
   const bytes = await readAtMost(path === "-" ? process.stdin : createReadStream(path), MAX_INPUT_BYTES).catch(
@@ -39,8 +39,9 @@ export async function readInput(path: string | undefined): Promise<unknown> {
   );
   if (!bytes) throw refusal(`is over ${MAX_INPUT_BYTES} bytes. Pass a reference to the data instead.`);
   try {
-    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+    return parseExactly(new TextDecoder("utf-8", { fatal: true }).decode(bytes), "invalid_input", subject);
   } catch (error) {
+    if (error instanceof PurserError) throw error;
     if (!(error instanceof SyntaxError)) throw refusal("is not UTF-8 text. Save it as UTF-8.");
     throw refusal(`is not JSON (${messageOf(error)}). ${ONE_VALUE}`);
   }

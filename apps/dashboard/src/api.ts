@@ -33,8 +33,8 @@ function urlOf(path: string): string {
   return path.startsWith("/internal/") ? path.slice(1) : `v1${path}`;
 }
 
-/** A GET; or with a body, a POST. */
-export async function request<Reply>(path: string, body?: object, signal?: AbortSignal): Promise<Reply> {
+/** A GET; or with a body, a POST. A body that is text is JSON already. */
+export async function request<Reply>(path: string, body?: object | string, signal?: AbortSignal): Promise<Reply> {
   const secret = token.get();
   const response = await fetch(urlOf(path), {
     method: body ? "POST" : "GET",
@@ -42,7 +42,7 @@ export async function request<Reply>(path: string, body?: object, signal?: Abort
       ...(secret && { authorization: `Bearer ${secret}` }),
       ...(body && { "content-type": "application/json" }),
     },
-    body: JSON.stringify(body),
+    body: typeof body === "string" ? body : JSON.stringify(body),
     signal: AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), ...(signal ? [signal] : [])]),
   }).catch(() => {
     throw new ApiError("unreachable", "The API is not answering. Check that purser api is running.");

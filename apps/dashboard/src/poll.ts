@@ -41,7 +41,7 @@ export interface Fetched<Data> {
 const changes = new EventTarget();
 
 /** Makes a change, then has all that is being polled read again. */
-export async function act<Reply>(path: string, body: object): Promise<Reply> {
+export async function act<Reply>(path: string, body: object | string): Promise<Reply> {
   const reply = await request<Reply>(path, body);
   changes.dispatchEvent(new Event("change"));
   return reply;

@@ -18,9 +18,12 @@ function titleOf(approval: Approval): string {
   return visible(TITLES[approval.kind]?.(approval) ?? `${approval.agent} has a question`);
 }
 
-function resultIn(fields: FormData): object {
+/** The JSON as it was typed. Parsed here, a long number would be rounded before the API could refuse it. */
+function resultIn(fields: FormData): string {
+  const json = String(fields.get("result"));
   try {
-    return { result: JSON.parse(String(fields.get("result"))) };
+    JSON.parse(json);
+    return json;
   } catch {
     throw new Error('The result is not JSON. Put text in quotes, as in "refunded".');
   }
@@ -29,7 +32,8 @@ function resultIn(fields: FormData): object {
 interface AnswerProps {
   to: Approval;
   verb: string;
-  answer(fields: FormData): object;
+  /** The decision, or the JSON text of its result. */
+  answer(fields: FormData): object | string;
   look?: string;
   danger?: boolean;
   children?: ComponentChildren;
@@ -37,7 +41,11 @@ interface AnswerProps {
 
 function Answer({ to, verb, answer, look, danger, children }: AnswerProps): JSX.Element {
   async function decide(fields: FormData): Promise<void> {
-    const body = { ...answer(fields), reason: fields.get("reason") || undefined };
+    const [given, reason] = [answer(fields), fields.get("reason") || undefined];
+    const body =
+      typeof given === "string"
+        ? `{"result":${given}${reason ? `,"reason":${JSON.stringify(reason)}` : ""}}`
+        : { ...given, reason };
     const { applied, decision } = await act<{ applied: boolean; decision: Decision }>(
       `/approvals/${to.id}/decision`,
       body,

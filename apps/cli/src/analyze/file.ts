@@ -1,6 +1,7 @@
 import { readSync } from "node:fs";
 import type { FileHandle } from "node:fs/promises";
 import type { LogLine } from "@purser/analysis";
+import { quoteNumbers } from "@purser/core/numbers";
 import { NEWLINE, rawLines } from "../raw-lines.js";
 
 const MAX_LINE_BYTES = 16 * 1024 * 1024;
@@ -9,7 +10,7 @@ const decoder = new TextDecoder("utf-8", { fatal: true });
 function parseLine(bytes: Buffer, line: number, place: number): LogLine | undefined {
   try {
     const text = decoder.decode(bytes).trim();
-    return text === "" ? undefined : { line, place, value: JSON.parse(text) };
+    return text === "" ? undefined : { line, place, value: JSON.parse(quoteNumbers(text)) };
   } catch (error) {
     // The parser's own message would quote the line, which may hold a prompt.
     const isText = error instanceof SyntaxError && !bytes.includes(0);

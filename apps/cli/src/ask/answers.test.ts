@@ -15,6 +15,7 @@ test.each([
 test.each([
   ["", /confirm the leader/],
   ["retry", /confirm the leader/],
+  ["result 9007199254740993", /number 9007199254740993 .*in quotes/],
   ["result 20s", /double quotes/],
 ])("%j does not, and says what to type", (line, advice) => {
   expect(() => parseAnswer(conflict, line)).toThrow(advice);

@@ -1,6 +1,6 @@
 import { userInfo } from "node:os";
 import type { DecisionInput } from "@purser/client";
-import { type Approval, messageOf, PurserError } from "@purser/core";
+import { type Approval, messageOf, PurserError, parseExactly } from "@purser/core";
 
 export function osUser(): string {
   try {
@@ -13,8 +13,9 @@ export function osUser(): string {
 
 export function parseResult(json: string): unknown {
   try {
-    return JSON.parse(json);
+    return parseExactly(json, "invalid_decision", "The result");
   } catch (error) {
+    if (error instanceof PurserError) throw error;
     throw new PurserError(
       "invalid_decision",
       `The result is not JSON (${messageOf(error)}). Give one JSON value; plain text needs double quotes.`,

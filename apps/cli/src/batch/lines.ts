@@ -1,5 +1,5 @@
 import { createReadStream } from "node:fs";
-import { digest, type ErrorInfo, messageOf, PurserError } from "@purser/core";
+import { digest, type ErrorInfo, messageOf, numberProblemIn, PurserError } from "@purser/core";
 import { MAX_INPUT_BYTES } from "../input.js";
 import { rawLines } from "../raw-lines.js";
 
@@ -17,6 +17,7 @@ export interface BadLine {
 
 const SPANS_LINES =
   "begins a value that spans lines. Put one whole JSON value on each line; for a list: jq -c '.[]' FILE";
+const INEXACT = "cannot be used:";
 
 function problemOf(error: unknown): string {
   if (error instanceof SyntaxError) return `is not JSON (${messageOf(error)}). Put one whole JSON value on each line.`;
@@ -38,6 +39,8 @@ export async function* readJobs(path: string): AsyncGenerator<Job | BadLine> {
       if (text === "") return undefined;
       if (/^[[{\s]+$/.test(text)) return bad(SPANS_LINES);
       const input: unknown = JSON.parse(text);
+      const problem = numberProblemIn(text);
+      if (problem) return bad(`${INEXACT} ${problem}.`);
       const hash = digest(input);
       seen.set(hash, (seen.get(hash) ?? 0) + 1);
       return { line, key: `${hash}.${seen.get(hash)}`, input };
@@ -62,6 +65,7 @@ export async function checkShape(path: string): Promise<void> {
     if (first.error.message.endsWith(SPANS_LINES)) break;
   }
   if (!first) return;
-  const problem = `is not a JSONL file. Line ${first.line}: ${first.error.message}`;
+  const verdict = first.error.message.startsWith(`It ${INEXACT}`) ? "has no line to run" : "is not a JSONL file";
+  const problem = `${verdict}. Line ${first.line}: ${first.error.message}`;
   throw new PurserError("invalid_input", `--input "${path}" ${problem}`);
 }

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { DEFAULT_BUDGET, flags, toList, toOneName } from "../flags.js";
+import { DEFAULT_BUDGET, flags, toExact, toList, toOneName } from "../flags.js";
 import { add } from "./add.js";
 import { eachRun, like, toConcurrency } from "./runs.js";
 
@@ -14,7 +14,7 @@ function toCount(text: string): number {
 function shareUpTo(most: number, remedy: string): (text: string) => number {
   return (text) => {
     const [, digits, percent] = /^(\d*\.?\d+(?:e-\d+)?)(%?)$/.exec(text) ?? [];
-    const share = Number(digits) / (percent ? 100 : 1);
+    const share = digits === undefined ? Number.NaN : toExact(digits) / (percent ? 100 : 1);
     if (share <= most) return share;
     throw new InvalidArgumentError(remedy);
   };

@@ -1,4 +1,4 @@
-import { digest } from "@purser/core";
+import { digest, quoteNumbers } from "@purser/core";
 import { type Fields, isFields, textOf } from "./envelope.js";
 import { Findings, quoted, worstFirst } from "./findings.js";
 import { SPINS_AT } from "./habits.js";
@@ -26,7 +26,7 @@ function callsIn({ tool_calls, function_call }: Fields): Call[] {
 /** The same for two spellings of one JSON value. */
 function meaningOf(value: unknown): string {
   try {
-    return digest(typeof value === "string" ? JSON.parse(value) : value);
+    return digest(typeof value === "string" ? JSON.parse(quoteNumbers(value)) : value);
   } catch {
     return digest(value);
   }

@@ -14,7 +14,7 @@ export function textOf(value: unknown): string {
 
 const name = z.union([z.string().min(1).max(256), z.number()], "must be a name of 1 to 256 characters");
 const optionalName = z.union([z.string().max(256), z.number()], "must be a name of up to 256 characters").nullish();
-const amount = z.number("must be a number").nullish();
+const amount = z.number("must be a number of up to 15 digits").nullish();
 const schema = z.object({
   msg_id: name,
   sender: name,
@@ -47,7 +47,9 @@ const isEpochSeconds = (at: number): boolean => at >= 1e9 && at < 1e11;
 
 function millisecondsOf(at: unknown): number {
   if (typeof at === "number") return isEpochSeconds(at) ? Math.round(at * 1_000) : at;
-  return typeof at === "string" ? Date.parse(at) : 0;
+  if (typeof at !== "string") return 0;
+  // A time with more digits than a double keeps comes as text.
+  return /^\d[\d.]{15,}$/.test(at) ? millisecondsOf(Number(at)) : Date.parse(at);
 }
 
 /** The envelope, or else what is wrong with it. */
