@@ -21,6 +21,8 @@ test.each([
   ["The search timeout is 10 seconds", "# Search\n## Limits\nThe timeout is 5 seconds.", "contradicted"],
   ["The search timeout is 10 seconds", "# Search\n# Upload\nThe timeout is 5 seconds.", "related"],
   ["The fee is $1,500", "- The fee is $1500.00.\n- Other things.", "supported"],
+  ["The account is 1234567890123456789", "The account is 1234567890123456788.", "related"],
+  ["The account is 1234567890123456789", "The account is 1,234,567,890,123,456,789.", "supported"],
   ["The fee is $15", "The fee is €15.", "related"],
   ["The fee is 1.5%", "The fee is 1,5%.", "related"],
   ["The minimum is 5 degrees", "The minimum is -5 degrees.", "contradicted"],

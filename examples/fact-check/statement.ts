@@ -37,6 +37,9 @@ function stem(word: string): string {
 
 function measure(digits: string, unit: string): [unit: string, amount: number | string] {
   const written = digits.replace("−", "-");
+  // A double would make two long numbers that differ, such as two account numbers, the same.
+  if (NUMBER.test(written) && /[1-9]\d{14}0*[1-9]/.test(written.replace(/\D/g, "")))
+    return [stem(unit.replace(/^percent$/, "%")), written.replaceAll(",", "")];
   const scale = MILLISECONDS.find(([names]) => names.test(unit))?.[1];
   const amount = NUMBER.test(written)
     ? Number((Number(written.replaceAll(",", "")) * (scale ?? 1)).toPrecision(15))
