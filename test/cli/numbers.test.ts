@@ -11,7 +11,8 @@ const LINE = `{"text":"long","id":${ID}}\n`;
 test("a batch line with a number that would change is not run, and the others are", async () => {
   const { save, batch, rows, begun } = await office([]);
   save(Buffer.from(LINE));
-  expect(await batch()).toMatchObject({ code: 2, stderr: expect.stringContaining("has no line to run. Line 1") });
+  expect((await batch()).code).toBe(1);
+  expect(rows()).toMatchObject([{ line: 1, stopReason: "invalid" }]);
 
   save(Buffer.from(`${LINE}{"text":"quoted","id":"${ID}","share":0.10000000000000001}\n`));
   expect(await batch()).toMatchObject({ code: 1, stderr: expect.stringContaining(NAMED) });

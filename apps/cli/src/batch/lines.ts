@@ -60,12 +60,11 @@ export async function* readJobs(path: string): AsyncGenerator<Job | BadLine> {
 export async function checkShape(path: string): Promise<void> {
   let first: BadLine | undefined;
   for await (const job of readJobs(path)) {
-    if ("key" in job) return;
+    if ("key" in job || job.error.message.startsWith(`It ${INEXACT}`)) return;
     first ??= job;
     if (first.error.message.endsWith(SPANS_LINES)) break;
   }
   if (!first) return;
-  const verdict = first.error.message.startsWith(`It ${INEXACT}`) ? "has no line to run" : "is not a JSONL file";
-  const problem = `${verdict}. Line ${first.line}: ${first.error.message}`;
+  const problem = `is not a JSONL file. Line ${first.line}: ${first.error.message}`;
   throw new PurserError("invalid_input", `--input "${path}" ${problem}`);
 }
