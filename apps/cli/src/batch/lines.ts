@@ -1,5 +1,5 @@
 import { createReadStream } from "node:fs";
-import { digest, type ErrorInfo, messageOf, PurserError } from "@purser/core";
+import { digest, type ErrorInfo, messageOf, numberProblemIn, PurserError } from "@purser/core";
 import { MAX_INPUT_BYTES } from "../input.js";
 import { rawLines } from "../raw-lines.js";
 
@@ -17,6 +17,7 @@ export interface BadLine {
 
 const SPANS_LINES =
   "begins a value that spans lines. Put one whole JSON value on each line; for a list: jq -c '.[]' FILE";
+const INEXACT = "cannot be used:";
 
 function problemOf(error: unknown): string {
   if (error instanceof SyntaxError) return `is not JSON (${messageOf(error)}). Put one whole JSON value on each line.`;
@@ -38,6 +39,8 @@ export async function* readJobs(path: string): AsyncGenerator<Job | BadLine> {
       if (text === "") return undefined;
       if (/^[[{\s]+$/.test(text)) return bad(SPANS_LINES);
       const input: unknown = JSON.parse(text);
+      const problem = numberProblemIn(text);
+      if (problem) return bad(`${INEXACT} ${problem}.`);
       const hash = digest(input);
       seen.set(hash, (seen.get(hash) ?? 0) + 1);
       return { line, key: `${hash}.${seen.get(hash)}`, input };
@@ -57,7 +60,7 @@ export async function* readJobs(path: string): AsyncGenerator<Job | BadLine> {
 export async function checkShape(path: string): Promise<void> {
   let first: BadLine | undefined;
   for await (const job of readJobs(path)) {
-    if ("key" in job) return;
+    if ("key" in job || job.error.message.startsWith(`It ${INEXACT}`)) return;
     first ??= job;
     if (first.error.message.endsWith(SPANS_LINES)) break;
   }
