@@ -72,6 +72,9 @@ const optionsSchema = z.strictObject({
   traceparent: traceparentSchema.optional(),
 });
 
+/** The playback of a replay or a successor, and the artifacts that it names. */
+type Source = NonNullable<NewRun["replay"]> & { refs?: readonly string[] };
+
 export class IdempotencyConflictError extends PurserError {
   constructor(readonly runId: string) {
     super(
@@ -93,6 +96,7 @@ async function planRun(
   role: string,
   input: unknown,
   options: StartOptions & { [GROWABLE]?: NewRun["growable"] },
+  source: Source | undefined,
 ): Promise<NewRun> {
   const {
     timeoutMs,
@@ -118,7 +122,8 @@ async function planRun(
   const attached = options.files?.length ? options.files.map(file) : undefined;
   const artifacts = new ArtifactStore(store, { tenant, limits: () => limits });
   const files = attached && (await new Files(artifacts).store(attached));
-  const refs = new Set([JSON.stringify(files), json, context].flatMap((text) => text?.match(ARTIFACT_REFS) ?? []));
+  const named = [source?.ref, JSON.stringify(files), json, context].flatMap((text) => text?.match(ARTIFACT_REFS) ?? []);
+  const refs = new Set([...named, ...(source?.refs ?? [])]);
   return {
     order: {
       role,
@@ -133,6 +138,7 @@ async function planRun(
     digest: registered?.digest,
     growable: options[GROWABLE],
     artifacts: refs.size > 0 ? [...refs].slice(0, MAX_KEPT_REFS).map((ref) => artifacts.keyOf(ref)) : undefined,
+    replay: source && { of: source.of, ref: source.ref, goesOn: source.goesOn },
     context,
     tenant,
     traceparent,
@@ -149,17 +155,17 @@ export class Starter {
 
   constructor(private readonly store: Store) {}
 
-  async start(role: string, input: unknown, options: StartOptions, replay?: NewRun["replay"]): Promise<string> {
+  async start(role: string, input: unknown, options: StartOptions, source?: Source): Promise<string> {
     for (let isFresh = false; ; isFresh = true) {
       if (isFresh || !this.registered) this.registered = await readRegistry(this.store);
       let run: NewRun;
       try {
-        run = await planRun(this.store, this.registered, role, input, options);
+        run = await planRun(this.store, this.registered, role, input, options, source);
       } catch (error) {
-        if (isFresh || !(error instanceof PurserError)) throw error;
+        if (isFresh || !(error instanceof PurserError) || error.code === "not_replicated") throw error;
         continue;
       }
-      const started = await startRun(this.store, { ...run, replay });
+      const started = await startRun(this.store, run);
       if (started.status === "started") return started.id;
       if (started.status === "key_taken") throw new IdempotencyConflictError(started.id);
     }

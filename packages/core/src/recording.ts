@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { BoardEntry, BoardLease } from "./board.js";
 import type { Budget } from "./budget.js";
 import type { Verdict } from "./claims.js";
+import type { ErrorInfo, FailureReason } from "./errors.js";
 import type { StoredMessage } from "./history.js";
 import type { Envelope } from "./run.js";
 
@@ -60,7 +61,43 @@ export interface ReplayOptions {
 }
 
 /** What the workers of a replay go by. */
-export type Playback = ReplayOptions & Pick<Recording, "thread" | "agents" | "stamps">;
+export type Playback = ReplayOptions &
+  Pick<Recording, "thread" | "stamps"> & { agents: PastAgent[]; succession?: Succession };
+
+/** A step, with what a successor needs to know of it besides. */
+export interface PastStep extends RecordedStep {
+  /** How many outcomes its agent had by the time that it asked. */
+  asked?: number;
+  hasBegun?: true;
+  /** It began, and nobody knows what came of it. */
+  isInDoubt?: true;
+  /** It had an effect, or may have had. */
+  isEffect?: true;
+}
+
+export interface PastAgent extends Omit<Recording["agents"][number], "steps"> {
+  steps: PastStep[];
+  handedTo?: string;
+  /** How it ended, if badly. In a successor's playback it is there only for an agent that is to end so again. */
+  failure?: ErrorInfo & { stopReason?: FailureReason };
+  /** Its parent went on without it. */
+  isPassedOver?: true;
+}
+
+/** Makes a playback that of a successor: a run that goes on from others, and really makes the calls that they lack. */
+export interface Succession {
+  /** Idempotency keys are made from it. */
+  firstRunId?: string;
+  /** The runs whose calls it has. */
+  covers: string[];
+  /** Redis no longer had one of them. */
+  isBlind?: boolean;
+  /** What a person must agree to before it does anything. */
+  question?: string;
+}
+
+/** The label of the step that asks a succession's question. */
+export const GO_ON = "go on";
 
 type Stamp = [id: string, holder: object, field: string];
 

@@ -5,6 +5,7 @@ import { check } from "./check.js";
 import { createContext } from "./context.js";
 import { drive } from "./drive.js";
 import { checkHandback } from "./handback.js";
+import { askToGoOn } from "./people.js";
 import type { Scope } from "./scope.js";
 import { shorten } from "./step.js";
 import { rememberAnswer, rememberTask } from "./thread.js";
@@ -25,6 +26,7 @@ function groundsOf(output: unknown): Pick<Ending, "refs" | "uncertainties"> {
 
 async function produce(scope: Scope, inherited: readonly Message[], log: () => Logger): Promise<Ending> {
   const { fleet, agent, instance } = scope;
+  if (scope.goOnQuestion) await askToGoOn(scope, scope.goOnQuestion);
   const parsed = check(scope, [agent.input], scope.task.input, "invalid_input", `The input of "${agent.role}"`);
   const input = parsed instanceof Promise ? await parsed : parsed;
   if (typeof input === "object" && factsOf(agent.input).hasTransforms) scope.parsedHash = digest(input);

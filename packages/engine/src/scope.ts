@@ -17,6 +17,8 @@ export interface Scope {
   instance: Instance;
   /** Its run's id or, if that goes on from an earlier run, the id of the first. Keys and handlers go by this one. */
   firstRunId: string;
+  /** For a successor's first agent: what a person must agree to before it begins. */
+  goOnQuestion?: string;
   execution: Execution;
   operations: Operations;
   provenance: Provenance;

@@ -14,6 +14,8 @@ export interface Registry {
   limits: Limits;
   roles: Record<string, RoleEntry>;
   tools: string[];
+  /** Those of the tools that every role has as `read`. */
+  reads?: string[];
   models: string[];
 }
 
@@ -35,7 +37,11 @@ export async function register(
 ): Promise<void> {
   const { version, limits, retentionMs, threadRetentionMs, agents, caps } = fleet;
   const tools = [...new Set(agents.flatMap((agent) => agent.tools.map(({ name }) => name)))];
-  const registry: Registry = { version, limits, roles, tools, models: Object.keys(fleet.models) };
+  const acting = new Set(
+    agents.flatMap((agent) => agent.tools.flatMap(({ name, effect }) => (effect === "read" ? [] : name))),
+  );
+  const reads = tools.filter((name) => !acting.has(name));
+  const registry: Registry = { version, limits, roles, tools, reads, models: Object.keys(fleet.models) };
   const policy = {
     limits: { ...limits, runBudget: undefined },
     runBudget: toAmounts(limits.runBudget, "limits.runBudget"),

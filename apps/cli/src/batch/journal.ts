@@ -43,6 +43,8 @@ export class Journal {
   readonly open = new Map<string, Attempt>();
   /** By key: where the newest ending is in the file. Results stay on disk. */
   private readonly endings = new Map<string, [offset: number, length: number]>();
+  /** By key: the runs of a line that is not done, oldest first. `null` is one whose id was never learned. */
+  private readonly unfinished = new Map<string, (string | null)[]>();
   private subject: Subject | undefined;
   private total: Amounts = {};
   private size = 0;
@@ -105,6 +107,10 @@ export class Journal {
     this.apply(entry, bytes.length);
   }
 
+  runsOf(key: string): readonly (string | null)[] {
+    return this.unfinished.get(key) ?? [];
+  }
+
   endingOf(key: string): Ended | undefined {
     const place = this.endings.get(key);
     if (!place) return undefined;
@@ -120,9 +126,11 @@ export class Journal {
       this.subject = entry.subject;
       this.total = entry.total;
     } else if ("outcome" in entry) {
-      const { spent, stopReason } = entry.outcome;
+      const { spent, stopReason, runId } = entry.outcome;
       this.costs.add(toAmounts(spent, "A run's spend"), stopReason === "done");
       this.open.delete(entry.key);
+      if (stopReason === "done") this.unfinished.delete(entry.key);
+      else if (stopReason !== "invalid") this.unfinished.set(entry.key, [...this.runsOf(entry.key), runId]);
       if (!entry.isWithdrawn) this.endings.set(entry.key, [this.size, length]);
     } else {
       this.open.set(entry.key, entry);

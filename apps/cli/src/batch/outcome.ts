@@ -37,7 +37,8 @@ export function invalid({ code, message }: ErrorInfo): Outcome {
 
 /** What it spent cannot be known, so it is booked at the most that it could have. */
 export function lost(runId: string | undefined, share: Amounts): Outcome {
-  const message = "Its run is no longer in Redis. Resume within retentionMs, on the same Redis; --retry runs it again.";
+  const message =
+    "Its run is no longer in Redis. Resume within retentionMs, on the same Redis; --retry runs it again, and asks before each unsafe call.";
   const spent = { ...byDimension(() => 0), ...toBudget(share) };
   return { runId: runId ?? null, stopReason: "lost", error: { code: "unknown_run", message }, spent };
 }

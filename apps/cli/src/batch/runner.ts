@@ -1,5 +1,7 @@
 import { type Client, GROWABLE, type StartOptions } from "@purser/client";
+import { startSuccessor } from "@purser/control";
 import { type Amounts, DIMENSIONS, PurserError } from "@purser/core";
+import type { Store } from "@purser/store/store";
 import type { Attempt, Ended, Journal } from "./journal.js";
 import { type Job, readJobs } from "./lines.js";
 import { invalid, lost, type Outcome, outcomeOf, type Shortfall, shortfallOf, toBudget } from "./outcome.js";
@@ -13,6 +15,7 @@ const MAX_REFUSALS = 3;
 
 interface RunnerOptions {
   client: Client;
+  store: Store;
   role: string;
   startOptions: StartOptions;
   retry: boolean;
@@ -136,13 +139,17 @@ export class Runner {
   }
 
   private async outcomeOf(attempt: Attempt, job: Job | undefined): Promise<Outcome> {
-    const { client, role, startOptions, journal, signal } = this.options;
+    const { client, store, role, startOptions, journal, signal } = this.options;
     let { runId } = attempt;
     try {
       if (!runId && job) {
         const { idempotencyKey, share, growable } = attempt;
         const options = { ...startOptions, idempotencyKey, budget: toBudget(share), [GROWABLE]: growable };
-        runId = (await client.start(role, job.input, options)).id;
+        const earlier = journal.runsOf(job.key);
+        runId =
+          earlier.length > 0
+            ? await startSuccessor(store, earlier, { role, input: job.input, options })
+            : (await client.start(role, job.input, options)).id;
         // A key is deleted with its run. Without the id, a late resume would start the line again on the same share.
         journal.append({ ...attempt, runId });
       }

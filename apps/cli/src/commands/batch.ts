@@ -54,7 +54,7 @@ async function runBatch(path: string | undefined, role: string, options: Flags):
   const { store, signals } = session;
   const describe = (): string => progressLine(results.tally, journal.costs.spent, total);
   const purse = new Purse({ total, each }, journal.costs, options.concurrency);
-  const setting = { client: openClient(store), role, startOptions, retry: options.retry ?? false };
+  const setting = { client: openClient(store), store, role, startOptions, retry: options.retry ?? false };
   let runner: Runner | undefined;
   await attend(session, options, { journal, tally: results.tally, describe }, (tools) => {
     runner = new Runner({ ...setting, ...tools, journal, results, purse });
@@ -69,7 +69,7 @@ async function runBatch(path: string | undefined, role: string, options: Flags):
   else if (runner?.isOutOfMoney) say(OUT_OF_MONEY);
   else if (short > 0) say("To give lines more, run it again with a higher total, --run-usd or --run-tokens.");
   const failed = countEnded(tally) - done - short - invalid;
-  if (failed > 0) say(`${count(failed, "line")} ended badly, and will run again only with --retry.`);
+  if (failed > 0) say(`${count(failed, "line")} ended badly, and will go on only with --retry.`);
   if (done === tally.lines) process.exitCode = 0;
   const summary = { ...tally, pending: tally.lines - countEnded(tally), spent: toBudget(journal.costs.spent) };
   await (options.json ? printJson({ results: results.path, ...summary }) : print([results.path]));

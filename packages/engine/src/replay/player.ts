@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Reply } from "@purser/agents";
-import { digest, type RecordedStep, stampsIn } from "@purser/core";
+import { digest, GO_ON, type RecordedStep, stampsIn } from "@purser/core";
 import type { Outcome } from "@purser/store/steps";
 import type { Instance, Report } from "@purser/store/turns";
 import { replyGistOf } from "../model/reply/gist.js";
 import { failed, type Question } from "../step.js";
+import { Doubts } from "./doubts.js";
 import { keyOf, type Tape } from "./tape.js";
 
 /** The kinds of step whose outcomes come from outside the run. */
@@ -35,12 +36,14 @@ class Queues {
   }
 }
 
-/** In a replay of a run, it answers one instance's questions from the steps of the instance that had its id. */
+/** In a replay or a successor of a run, it answers one instance's questions from the steps of the instance that had its id. */
 export class Player {
   private readonly byRequest: Queues;
   private readonly byLabel: Queues;
   /** Open steps that had an outcome, with its place in the original's order. */
   private readonly pending = new Map<Promise<unknown>, number>();
+  /** Set if the run is a successor. */
+  private readonly doubts: Doubts | undefined;
 
   constructor(
     private readonly tape: Tape,
@@ -49,6 +52,7 @@ export class Player {
     const [steps, taken] = [tape.stepsOf(instance.id), new Set<RecordedStep>()];
     this.byRequest = new Queues(steps, ({ label, hash }) => keyOf(label, hash), taken);
     this.byLabel = new Queues(steps, ({ label }) => label, taken);
+    this.doubts = tape.playback.succession && new Doubts(steps, tape.playback.succession);
   }
 
   /** The question to put in place of this one. `settled` resolves when the handler has its outcome. */
@@ -76,10 +80,11 @@ export class Player {
       };
     }
     // The fleet has learned from this run once already.
-    if (request.kind === "decision")
+    if (request.kind === "decision" && (twin || !this.doubts))
       return { ...question, request: { ...request, lesson: undefined, ruling: undefined } };
     if (!isLive && twin && this.isFutileWait(question, twin)) return this.recorded(question, twin);
     if (!FROM_OUTSIDE.includes(request.kind) || question.isInternal) return question;
+    if (this.doubts) return this.goOn(this.doubts.guard(question, twin), twin);
 
     const known = twin ?? this.tape.anyOf(this.instance.role, keyOf(label, hash));
     if (this.guardsRealEffect(question) || (isLive && this.mayRun(question, known))) return question;
@@ -89,6 +94,18 @@ export class Player {
     return request.kind === "call" || request.kind === "approval" || request.kind === "charge"
       ? this.missing(question, Boolean(twin))
       : question;
+  }
+
+  private goOn(question: Question, twin: RecordedStep | undefined): Question {
+    const { label, request, isFree } = question;
+    // A successor has a budget of its own, and its own question to answer.
+    if (request.kind === "budget" || label === GO_ON) return question;
+    if (twin?.outcome) return this.recorded(question, twin);
+    const failure = this.tape.failureOf(this.instance.id);
+    if (!failure || isFree || !["call", "approval", "charge"].includes(request.kind)) return question;
+    // Its parent went on without it, so it must get no further than it did.
+    const { code, message, stopReason } = failure;
+    return this.stalled(question, failed({ code, message, stopReason }), true);
   }
 
   private restamp(label: string, value: unknown): void {
@@ -153,6 +170,10 @@ export class Player {
       ? "had not finished when the original ended"
       : "was not asked in the original, or not with these arguments";
     const outcome = failed({ code: "not_recorded", message: `"${label}" ${problem}. To have it done, ${remedy}.` });
+    return this.stalled(question, outcome, wasUnfinished);
+  }
+
+  private stalled(question: Question, outcome: string, wasUnfinished: boolean): Question {
     return answered(question, async (signal) => {
       // Whatever outran it can do so again.
       if (wasUnfinished) await this.tape.pace.stall(signal);

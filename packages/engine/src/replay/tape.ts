@@ -1,4 +1,4 @@
-import type { Playback, RecordedStep } from "@purser/core";
+import type { PastAgent, PastStep, Playback, RecordedStep } from "@purser/core";
 import type { ArtifactStore } from "@purser/store/artifacts";
 import { LRUCache } from "lru-cache";
 import { Pace } from "./pace.js";
@@ -7,17 +7,16 @@ export const keyOf = (label: string, hash: string): string => `${hash} ${label}`
 
 /** A playback, indexed. */
 export class Tape {
-  private readonly byAgent = new Map<string, RecordedStep[]>();
-  private readonly formats = new Map<string, number>();
+  private readonly byAgent = new Map<string, PastAgent>();
   private readonly byCall = new Map<string, RecordedStep>();
 
   constructor(
     readonly playback: Playback,
     readonly pace: Pace,
   ) {
-    for (const { id, role, steps, format = 1 } of playback.agents) {
-      this.formats.set(id, format);
-      this.byAgent.set(id, steps);
+    for (const agent of playback.agents) {
+      const { id, role, steps } = agent;
+      this.byAgent.set(id, agent);
       for (const step of steps) {
         if (step.hash && step.outcome && !step.outcome.error)
           this.byCall.set(`${role} ${keyOf(step.label, step.hash)}`, step);
@@ -25,13 +24,18 @@ export class Tape {
     }
   }
 
-  stepsOf(agent: string): RecordedStep[] {
-    return this.byAgent.get(agent) ?? [];
+  stepsOf(agent: string): PastStep[] {
+    return this.byAgent.get(agent)?.steps ?? [];
+  }
+
+  failureOf(agent: string): PastAgent["failure"] {
+    return this.byAgent.get(agent)?.failure;
   }
 
   /** The format of that agent's journal, if the original had such an agent. */
   formatOf(agent: string): number | undefined {
-    return this.formats.get(agent);
+    const found = this.byAgent.get(agent);
+    return found && (found.format ?? 1);
   }
 
   /** The same call, with the same arguments, by any instance of the role. */

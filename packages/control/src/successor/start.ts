@@ -1,0 +1,63 @@
+import { Starter, type StartOptions } from "@purser/client";
+import { GO_ON, type Playback, type PurserError, type Succession } from "@purser/core";
+import { ARTIFACT_REFS, ArtifactStore } from "@purser/store/artifacts";
+import { readSetting } from "@purser/store/journals";
+import { readRegistry } from "@purser/store/registry";
+import type { Store } from "@purser/store/store";
+import { mergePasts, type Past, readPast } from "./past.js";
+import { Plan } from "./plan.js";
+
+type Known = Past & Omit<Succession, "firstRunId">;
+
+function wasAgreed({ agents: [first] }: Past): boolean {
+  return first?.steps.some(({ label, outcome }) => label === GO_ON && Object(outcome?.value).approved) ?? false;
+}
+
+/** What one run did, with all that it was itself going on from. Nothing, if Redis cannot say. */
+async function readKnown(store: Store, artifacts: ArtifactStore, runId: string): Promise<Known | undefined> {
+  try {
+    const past = await readPast(store, runId);
+    const { playback } = await readSetting(store, runId);
+    if (!past || !playback) return past && { ...past, covers: [runId] };
+    const { succession, ...before } = JSON.parse(await artifacts.get(playback)) as Playback & {
+      succession: Succession;
+    };
+    const question = wasAgreed(past) ? undefined : succession.question;
+    return { ...succession, ...mergePasts(before, past), question, covers: [...succession.covers, runId] };
+  } catch (error) {
+    if (["unknown_run", "unknown_artifact", "redis_error"].includes((error as PurserError).code)) return undefined;
+    throw error;
+  }
+}
+
+/**
+ * Starts a run that goes on from `earlier` ones, oldest first, which had the same task and ended badly. It reuses their
+ * finished calls and keeps their idempotency keys. `null` stands for a run that may have been started, with no known id.
+ */
+export async function startSuccessor(
+  store: Store,
+  earlier: readonly (string | null)[],
+  { role, input, options }: { role: string; input: unknown; options: StartOptions },
+): Promise<string> {
+  const limits = (): { artifactBytes: number } => ({ artifactBytes: Number.POSITIVE_INFINITY });
+  const artifacts = new ArtifactStore(store, { tenant: options.tenant, limits });
+  const ids = earlier.filter((id) => id !== null);
+  let all: Known = { agents: [], stamps: {}, covers: [], isBlind: ids.length < earlier.length };
+  for (const id of ids.toReversed()) {
+    if (all.covers.includes(id)) continue;
+    const known = (await readKnown(store, artifacts, id)) ?? { agents: [], stamps: {}, covers: [id], isBlind: true };
+    all = {
+      ...mergePasts(known, all),
+      covers: [...known.covers, ...all.covers],
+      isBlind: all.isBlind || known.isBlind,
+      question: all.question ?? known.question,
+    };
+  }
+  const { agents, stamps, covers, isBlind } = all;
+  const { question = all.question } = new Plan(agents, (await readRegistry(store))?.registry.reads ?? []);
+  const succession = { firstRunId: ids[0], covers, isBlind, question };
+  const json = JSON.stringify({ thread: [], agents, stamps, succession } satisfies Playback);
+  const ref = await artifacts.put(json);
+  const source = { of: ids.at(-1) ?? "", ref, goesOn: true, refs: json.match(ARTIFACT_REFS) ?? [] } as const;
+  return new Starter(store).start(role, input, options, source);
+}
