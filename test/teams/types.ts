@@ -1,5 +1,6 @@
 // Only compiled. Each expected error shows that a type is really checked.
-import { type Context, claimSchema, defineAgent } from "purser";
+import { type Agent, type Context, claimSchema, defineAgent, defineFleet } from "purser";
+import type { Client } from "purser/client";
 import { debate, graph, parallel, pipeline, refine, router, supervisor } from "purser/teams";
 import { z } from "zod";
 
@@ -39,4 +40,31 @@ export async function use(ctx: Context): Promise<void> {
   (await ctx.delegate(graph({ role, members: [count, expert] }), "")).count.words satisfies number;
   // @ts-expect-error: there is no such step
   graph({ role, members: [count, expert], after: { count: ["nobody"] } });
+}
+
+const untyped: Agent = defineAgent({ role: "untyped", run: () => null });
+const lead = defineAgent({
+  role: "lead",
+  model: "small",
+  delegates: [
+    pipeline({ role, members: [count] }),
+    defineAgent({ role: "aide", model: "small", delegates: [untyped] }),
+    "lead",
+  ],
+  handoffs: [double],
+  recipients: [expert],
+});
+defineAgent<"explicit", number>({ role: "explicit", delegates: [count], run: () => 1 });
+// @ts-expect-error: a number is no agent
+defineAgent({ role: "wrong", model: "small", delegates: [1] });
+const fleet = defineFleet({ name: "gathered", agents: [lead] });
+
+export async function startUnlisted(client: Client<typeof fleet>): Promise<void> {
+  const result = await (await client.start("count", "text")).result();
+  if (result.stopReason === "done") result.output.words satisfies number;
+  await Promise.all([client.start("team", "text"), client.start("double", 1), client.start("expert", null)]);
+  // @ts-expect-error: it takes a number
+  await client.start("double", "one");
+  // @ts-expect-error: there is no such role
+  await client.start("nobody", null);
 }

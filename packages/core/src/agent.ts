@@ -56,9 +56,11 @@ interface AgentSettings<Role extends string, Input> extends ModelSettings {
   maxRounds?: number;
 }
 
-export interface Agent<Input = unknown, Output = unknown, Role extends string = string>
+export interface Agent<Input = unknown, Output = unknown, Role extends string = string, Named = unknown>
   extends AgentSettings<Role, never> {
   readonly kind: "agent";
+  /** Only a type: the agents that it names, so that a client knows their roles. */
+  readonly "~named"?: Named;
   input?: z.ZodType<unknown, Input>;
   output?: z.ZodType<Output>;
   tools: readonly Tool[];
@@ -71,10 +73,29 @@ export interface Agent<Input = unknown, Output = unknown, Role extends string = 
 }
 
 /** An agent that coordinates others in a fixed topology. A fleet that lists it has its members too. */
-export interface Team<Input = unknown, Output = unknown, Role extends string = string>
-  extends Agent<Input, Output, Role> {
+export interface Team<Input = unknown, Output = unknown, Role extends string = string, Named = unknown>
+  extends Agent<Input, Output, Role, Named> {
   /** The most instances that one task can start, itself included, and the model calls that they make at one a task. */
   readonly estimate: { agents: number; calls: number };
+}
+
+/** One whose role is any string is left out, or a client would accept every role and check no input. */
+type Typed<Named> = Named extends Agent ? (string extends Named["role"] ? never : Named) : never;
+type WithDescendants<Named> = Named extends Agent ? Named | BroughtBy<Named> : never;
+
+/** The agents that come into a fleet with this one, as far as types can tell. */
+export type BroughtBy<Given> = Given extends { readonly "~named"?: infer Named }
+  ? WithDescendants<Typed<Named>>
+  : never;
+
+/** It accepts any list, since nothing is inferred for a caller that gives the first type arguments itself. */
+type Inferring<Item> = readonly Item[] | readonly unknown[];
+
+/** Each list has a type of its own, as TypeScript does not join what it infers from several. */
+interface Naming<Delegate, Handoff, Recipient> {
+  delegates?: Inferring<Delegate>;
+  handoffs?: Inferring<Handoff>;
+  recipients?: Inferring<Recipient>;
 }
 
 type Handler<Input, Output> = (ctx: Context, input: Input) => Output | PromiseLike<Output>;
@@ -112,23 +133,39 @@ const optionsSchema = z
   });
 
 /** With `run`, code drives the agent. Without it, its `model` does, and sees each delegate and handoff as a tool. */
-export function defineAgent<Role extends string, Output extends z.ZodType, Input extends z.ZodType = z.ZodUnknown>(
-  options: AgentSettings<Role, z.output<Input>> & {
-    /** Default: unchecked. */
-    input?: Input;
-    output: Output;
-    run?: Handler<z.output<Input>, z.input<Output>>;
-  },
-): Agent<z.input<Input>, z.output<Output>, Role>;
-export function defineAgent<Role extends string, Output = string, Input extends z.ZodType = z.ZodUnknown>(
-  options: AgentSettings<Role, z.output<Input>> & {
-    /** Default: unchecked. */
-    input?: Input;
-    /** Default: unchecked; a model answers in text. */
-    output?: undefined;
-    run?: Handler<z.output<Input>, Output>;
-  },
-): Agent<z.input<Input>, Output, Role>;
+export function defineAgent<
+  Role extends string,
+  Output extends z.ZodType,
+  Input extends z.ZodType = z.ZodUnknown,
+  Delegate = never,
+  Handoff = never,
+  Recipient = never,
+>(
+  options: AgentSettings<Role, z.output<Input>> &
+    Naming<Delegate, Handoff, Recipient> & {
+      /** Default: unchecked. */
+      input?: Input;
+      output: Output;
+      run?: Handler<z.output<Input>, z.input<Output>>;
+    },
+): Agent<z.input<Input>, z.output<Output>, NoInfer<Role>, Typed<Delegate> | Typed<Handoff> | Typed<Recipient>>;
+export function defineAgent<
+  Role extends string,
+  Output = string,
+  Input extends z.ZodType = z.ZodUnknown,
+  Delegate = never,
+  Handoff = never,
+  Recipient = never,
+>(
+  options: AgentSettings<Role, z.output<Input>> &
+    Naming<Delegate, Handoff, Recipient> & {
+      /** Default: unchecked. */
+      input?: Input;
+      /** Default: unchecked; a model answers in text. */
+      output?: undefined;
+      run?: Handler<z.output<Input>, Output>;
+    },
+): Agent<z.input<Input>, Output, NoInfer<Role>, Typed<Delegate> | Typed<Handoff> | Typed<Recipient>>;
 export function defineAgent(options: { role: string }): Agent {
   const checked = parse(optionsSchema, options, "invalid_definition", `Agent "${options?.role}"`);
   requireJson(checked.input, "input", `The input of "${checked.role}"`);

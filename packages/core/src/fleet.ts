@@ -1,15 +1,17 @@
 import { z } from "zod";
-import { type Agent, type AgentReference, agentSchema, roleOf } from "./agent.js";
+import { type Agent, type AgentReference, agentSchema, type BroughtBy, roleOf } from "./agent.js";
 import { type Caps, capsSchema } from "./caps.js";
 import { checkersIn } from "./contract.js";
 import { PurserError } from "./errors.js";
 import { type HandbackOptions, handbackSchema } from "./handback.js";
 import { type Limits, limitsSchema } from "./limits.js";
 import { type ModelEntry, modelEntrySchema } from "./model.js";
+import { gatherAgents } from "./roster.js";
 import { durationSchema, nameSchema, parse, timerSchema, zodSchema } from "./validate.js";
 
 export interface FleetOptions<Agents extends readonly Agent[] = readonly Agent[]> {
   name: string;
+  /** An agent whose definition one of these gives, as a delegate for example, need not be listed. */
   agents: Agents;
   /** Default: none. */
   models?: Record<string, ModelEntry>;
@@ -30,7 +32,7 @@ export interface FleetOptions<Agents extends readonly Agent[] = readonly Agent[]
   caps?: Caps;
   /**
    * How long a silent worker keeps its turns. Default: 15,000. A handler or tool that blocks the event loop for longer
-   * looks dead, and its calls in flight are then made a second time.
+   * has its worker killed, and its calls in flight are then made a second time.
    */
   leaseMs?: number;
   /** How long a finished run is kept. Default: 7 days. */
@@ -64,25 +66,18 @@ const fleetSchema = z.strictObject({
   threadRetentionMs: durationSchema.default(90 * 86_400_000),
 });
 
-export function defineFleet<const Agents extends readonly Agent[]>(options: FleetOptions<Agents>): Fleet<Agents> {
+type Gathered<Agents extends readonly Agent[]> = [BroughtBy<Agents[number]>] extends [never]
+  ? Agents
+  : readonly [...Agents, ...BroughtBy<Agents[number]>[]];
+
+export function defineFleet<const Agents extends readonly Agent[]>(
+  options: FleetOptions<Agents>,
+): Fleet<Gathered<Agents>> {
   const checked = parse(fleetSchema, options, "invalid_definition", `Fleet "${options?.name}"`);
-  const fleet = { ...checked, agents: withMembers(checked.agents), kind: "fleet" } as Fleet;
-  const repeatedRole = firstRepeat(fleet.agents.map(({ role }) => role));
-  if (repeatedRole) {
-    throw new PurserError("invalid_definition", `Two agents have the role "${repeatedRole}". Rename one of them.`);
-  }
+  const fleet = { ...checked, agents: gatherAgents(checked.agents), kind: "fleet" } as Fleet;
   for (const agent of fleet.agents) checkReferences(fleet, agent);
   for (const name of Object.keys(fleet.models)) checkFallbacks(fleet, [name]);
-  return fleet as Fleet<Agents>;
-}
-
-/** The listed agents, and all that their teams lead to. */
-function withMembers(listed: Agent[]): Agent[] {
-  const members = new Set<Agent>(listed.filter((agent) => "estimate" in agent));
-  for (const { delegates, handoffs } of members) {
-    for (const member of [...delegates, ...handoffs]) if (typeof member !== "string") members.add(member);
-  }
-  return [...listed, ...[...members].filter((member) => !listed.includes(member))];
+  return fleet as Fleet<Gathered<Agents>>;
 }
 
 function checkFallbacks(fleet: Fleet, chain: string[]): void {

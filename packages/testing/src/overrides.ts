@@ -4,9 +4,9 @@ import {
   findModel,
   type LanguageModel,
   type ModelEntry,
+  namingByRole,
   PurserError,
   parse,
-  roleOf,
   type StandIn,
   type Tool,
   type ToolCallInfo,
@@ -55,13 +55,8 @@ export function withOverrides(fleet: Fleet, overrides: Overrides): Fleet {
   });
   return defineFleet({
     ...fleet,
-    // Others are named by role, or a team would bring back the members that these replace.
-    agents: fleet.agents.map((agent) => ({
-      ...agent,
-      tools: agent.tools.map(replaceTool),
-      delegates: agent.delegates.map(roleOf),
-      handoffs: agent.handoffs.map(roleOf),
-    })),
+    // Others are named by role, or their definitions would bring back the agents that these replace.
+    agents: fleet.agents.map((agent) => ({ ...namingByRole(agent), tools: agent.tools.map(replaceTool) })),
     models: { ...fleet.models, ...Object.fromEntries(entries) },
   });
 }

@@ -46,7 +46,7 @@ const standIn = scriptedModel(({ messages }) => {
 
 export default defineFleet({
   name: "handbook",
-  agents: [lead, reader],
+  agents: [lead], // The reader comes with it, as its delegate.
   // To use a real model, install an AI SDK provider (npm install @ai-sdk/anthropic), set its key
   // (ANTHROPIC_API_KEY), delete standIn and write these lines. A known model needs no price.
   //   import { anthropic } from "@ai-sdk/anthropic";

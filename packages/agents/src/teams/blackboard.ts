@@ -33,7 +33,7 @@ export function blackboard<
   Schema extends z.ZodType = z.ZodUnknown,
 >(
   options: BlackboardOptions<Role, Members, Schema>,
-): Team<z.input<Schema>, T.TaskResult<T.Answer<T.OutputOf<Members[number]>>>[], Role> {
+): Team<z.input<Schema>, T.TaskResult<T.Answer<T.OutputOf<Members[number]>>>[], NoInfer<Role>, Members[number]> {
   const settings = settingsOf(options, {
     members: membersSchema,
     arbiter: arbiterSchema,

@@ -41,7 +41,9 @@ export function contractNet<
   Role extends string,
   const Members extends T.Roster,
   Schema extends z.ZodType = T.Unchecked<T.SharedInput<Members[number]>>,
->(options: ContractNetOptions<Role, Members, Schema>): Team<z.input<Schema>, T.OutputOf<Members[number]>, Role> {
+>(
+  options: ContractNetOptions<Role, Members, Schema>,
+): Team<z.input<Schema>, T.OutputOf<Members[number]>, NoInfer<Role>, Members[number]> {
   const settings = settingsOf(options, {
     members: membersSchema,
     bids: z.record(z.string(), deciderSchema),

@@ -55,7 +55,7 @@ function isStable(verdict: Verdict<string>, last: Verdict<string> | undefined, k
 /** Members answer apart, hear only the verdict and the sources cited, and answer again. Its output is a claim. */
 export function debate<Role extends string, const Members extends T.Roster, Schema extends z.ZodType = z.ZodUnknown>(
   options: DebateOptions<Role, Members, Schema>,
-): Team<z.input<Schema>, Outcome<Members>, Role> {
+): Team<z.input<Schema>, Outcome<Members>, NoInfer<Role>, Members[number]> {
   const settings = settingsOf(options, {
     members: membersSchema.min(2, { error: "a debate needs at least two members" }),
     arbiter: arbiterSchema,

@@ -81,10 +81,10 @@ function checkRoster({ role, inputs, contracts }: Settings, { members, listeners
   throw invalidTeam(role, `${problem} Add a function for it to \`inputs\`.`);
 }
 
-export function defineTeam<Input, Output, Role extends string>(
+export function defineTeam<Input, Output, Role extends string, Members>(
   settings: Settings,
   topology: Topology,
-): Team<Input, Output, Role> {
+): Team<Input, Output, Role, Members> {
   const { role, description, input, reserve, contracts, arbiter } = settings;
   const { members, helpers = [] } = topology;
   const started = [...members, ...helpers.filter(isAgent)];
@@ -120,5 +120,5 @@ export function defineTeam<Input, Output, Role extends string>(
     },
     verdict: times(arbiter?.judge ? 2 : 0, ONE_CALL),
   });
-  return { ...agent, estimate: sum({ agents: 1, calls: 0 }, work) } as Team<Input, Output, Role>;
+  return { ...agent, estimate: sum({ agents: 1, calls: 0 }, work) } as Team<Input, Output, Role, Members>;
 }

@@ -138,7 +138,7 @@ async function undo(crew: Crew, graph: Graph, finished: Map<string, unknown>, ca
 /** Runs each step once those that it depends on have finished, and answers with every step's output. */
 export function graph<Role extends string, const Members extends T.Roster, Schema extends z.ZodType = z.ZodUnknown>(
   options: GraphOptions<Role, Members, Schema>,
-): Team<z.input<Schema>, Outputs<Members>, Role> {
+): Team<z.input<Schema>, Outputs<Members>, NoInfer<Role>, Members[number]> {
   const settings = settingsOf(options, shape);
   check(settings);
   const { members, after, compensate } = settings;

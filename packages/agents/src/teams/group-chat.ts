@@ -87,7 +87,12 @@ export function groupChat<
   TieBreaker extends Agent = never,
 >(
   options: GroupChatOptions<Role, Members, Schema, TieBreaker>,
-): Team<z.input<Schema>, T.Answer<T.OutputOf<Members[number] | TieBreaker>>, Role> {
+): Team<
+  z.input<Schema>,
+  T.Answer<T.OutputOf<Members[number] | TieBreaker>>,
+  NoInfer<Role>,
+  Members[number] | TieBreaker
+> {
   const settings = settingsOf(options, {
     members: membersSchema,
     arbiter: arbiterSchema,

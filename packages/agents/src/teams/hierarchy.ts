@@ -68,7 +68,10 @@ async function requireAffordable(crew: Crew, { branching, depth, reserve, callBu
 }
 
 /** The manager that has `depth` levels below it. */
-function manager<Input, Output, Role extends string>(tree: Tree, depth: number): Team<Input, Output, Role> {
+function manager<Input, Output, Role extends string, Members>(
+  tree: Tree,
+  depth: number,
+): Team<Input, Output, Role, Members> {
   const { members, plan, reduce, branching, reserve } = tree;
   const below: Agent | undefined = depth > 1 ? manager(tree, depth - 1) : undefined;
   const takers = below ? [below] : members;
@@ -120,7 +123,7 @@ export function hierarchy<
   Reducer = unknown,
 >(
   options: HierarchyOptions<Role, Members, Schema, Reducer>,
-): Team<z.input<Schema>, T.Reduced<Reducer, Results<Members>>, Role> {
+): Team<z.input<Schema>, T.Reduced<Reducer, Results<Members>>, NoInfer<Role>, Members[number]> {
   const settings = settingsOf(options, shape);
   if (settings.members.some(({ role }) => role === settings.role)) {
     throw invalidTeam(settings.role, "has the role of a member. Rename one.");

@@ -30,7 +30,7 @@ export function parallel<
   Reducer = unknown,
 >(
   options: ParallelOptions<Role, Members, Schema, Reducer>,
-): Team<z.input<Schema>, T.Reduced<Reducer, Results<Members>>, Role> {
+): Team<z.input<Schema>, T.Reduced<Reducer, Results<Members>>, NoInfer<Role>, Members[number]> {
   const settings = settingsOf(options, {
     members: membersSchema,
     arbiter: arbiterSchema,

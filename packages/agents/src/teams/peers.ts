@@ -139,7 +139,12 @@ type Done<Output> = Output extends Reply ? string : Output;
 /** Equals work through a shared task list, one task each at a time. It answers with each task's result, by id. */
 export function peers<Role extends string, const Members extends T.Roster, Schema extends z.ZodType = z.ZodUnknown>(
   options: PeersOptions<Role, Members, Schema>,
-): Team<z.input<Schema>, Record<string, T.TaskResult<Done<T.OutputOf<Members[number]>>>>, Role> {
+): Team<
+  z.input<Schema>,
+  Record<string, T.TaskResult<Done<T.OutputOf<Members[number]>>>>,
+  NoInfer<Role>,
+  Members[number]
+> {
   const settings = settingsOf(options, {
     members: membersSchema,
     plan: deciderSchema.optional(),

@@ -27,7 +27,9 @@ export function pipeline<
   Role extends string,
   const Members extends T.Roster,
   Schema extends z.ZodType = T.Unchecked<T.InputOf<Members[0]>>,
->(options: PipelineOptions<Role, Members, Schema>): Team<z.input<Schema>, T.OutputOf<Last<Members>>, Role> {
+>(
+  options: PipelineOptions<Role, Members, Schema>,
+): Team<z.input<Schema>, T.OutputOf<Last<Members>>, NoInfer<Role>, Members[number]> {
   const settings = settingsOf(options, { members: membersSchema });
   const { members } = settings;
   return defineTeam(settings, {

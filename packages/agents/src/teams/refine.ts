@@ -24,7 +24,7 @@ const evaluationSchema = z.preprocess(
 /** Has a draft made again until it is accepted, and answers with that draft. */
 export function refine<Role extends string, Producer extends Agent, Schema extends z.ZodType = z.ZodUnknown>(
   options: RefineOptions<Role, Producer, Schema>,
-): Team<z.input<Schema>, T.OutputOf<Producer>, Role> {
+): Team<z.input<Schema>, T.OutputOf<Producer>, NoInfer<Role>, Producer> {
   const settings = settingsOf(options, {
     producer: agentSchema,
     evaluator: deciderSchema,

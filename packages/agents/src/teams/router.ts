@@ -19,7 +19,9 @@ export function router<
   Role extends string,
   const Members extends T.Roster,
   Schema extends z.ZodType = T.Unchecked<T.SharedInput<Members[number]>>,
->(options: RouterOptions<Role, Members, Schema>): Team<z.input<Schema>, T.OutputOf<Members[number]>, Role> {
+>(
+  options: RouterOptions<Role, Members, Schema>,
+): Team<z.input<Schema>, T.OutputOf<Members[number]>, NoInfer<Role>, Members[number]> {
   const settings = settingsOf(options, { members: membersSchema, route: deciderSchema });
   const { members, route } = settings;
   return defineTeam(settings, {

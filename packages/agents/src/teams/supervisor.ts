@@ -42,7 +42,7 @@ export function supervisor<
   Reducer = unknown,
 >(
   options: SupervisorOptions<Role, Members, Schema, Reducer>,
-): Team<z.input<Schema>, T.Reduced<Reducer, Results<Members>>, Role> {
+): Team<z.input<Schema>, T.Reduced<Reducer, Results<Members>>, NoInfer<Role>, Members[number]> {
   const settings = settingsOf(options, {
     members: membersSchema,
     arbiter: arbiterSchema,
