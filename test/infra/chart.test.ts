@@ -35,6 +35,17 @@ test("a worker is not killed before its grace is over", async () => {
   }
 });
 
+test.for([1, 15, 16, 600])("the liveness probe kills just after a lease of %i s, and at once", async (leaseSeconds) => {
+  const { workerOf } = await render([fleet, TRIAL, { fleet: { leaseSeconds } }]);
+  const { livenessProbe: probe, startupProbe } = containerOf(workerOf("no"));
+  // From the start of the first probe that fails to the end of the last.
+  const silentSeconds = (probe.failureThreshold - 1) * probe.periodSeconds + probe.timeoutSeconds;
+
+  expect(silentSeconds).toBeGreaterThan(leaseSeconds);
+  expect(silentSeconds + probe.terminationGracePeriodSeconds).toBeLessThanOrEqual(leaseSeconds + 10);
+  expect(probe.initialDelaySeconds).toBe(startupProbe.periodSeconds * startupProbe.failureThreshold);
+});
+
 test("a role's secrets and settings reach no other pod", async () => {
   const { all, workerOf, scalerOf, named } = await render([fleet, PRODUCTION]);
   const secretsOf = (workload) => containerOf(workload).envFrom?.map(({ secretRef }) => secretRef.name);

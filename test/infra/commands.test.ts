@@ -6,7 +6,7 @@ import { FLEET, fleetValues } from "./chart.js";
 test("helm-values gives each role its concurrency, and a grace longer than its longest call", async () => {
   const [own, desk] = await Promise.all([fleetValues(), fleetValues("examples/support-desk/fleet.ts")]);
   expect(own).toMatchObject({
-    fleet: { name: "shop", version: "1" },
+    fleet: { name: "shop", version: "1", leaseSeconds: 15 },
     roles: { Order_Packer: { concurrency: 3, graceSeconds: 121 }, no: { concurrency: 64, graceSeconds: 30 } },
   });
   // Its model's ten minutes outlast its tools' five.

@@ -5,10 +5,12 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# `purser helm-values <fleet>` prints fleet.name, fleet.version and roles.
+# `purser helm-values <fleet>` prints fleet.name, fleet.version, fleet.leaseSeconds and roles.
 fleet:
   name: ""
   version: unversioned
+  # The fleet's leaseMs, rounded up. The liveness probe lets a worker be silent for this long.
+  leaseSeconds: 15
   # The module's path in the image, from /app.
   module: fleet.ts
 

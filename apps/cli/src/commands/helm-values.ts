@@ -18,5 +18,9 @@ export async function helmValues(path: string): Promise<void> {
     agent.role,
     { concurrency: agent.concurrency, graceSeconds: Math.ceil(longestCallMs(fleet, agent) / 1000) + MARGIN_SECONDS },
   ]);
-  await printJson({ fleet: { name: fleet.name, version: fleet.version }, roles: Object.fromEntries(roles) });
+  const leaseSeconds = Math.ceil(fleet.leaseMs / 1000);
+  await printJson({
+    fleet: { name: fleet.name, version: fleet.version, leaseSeconds },
+    roles: Object.fromEntries(roles),
+  });
 }

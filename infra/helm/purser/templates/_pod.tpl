@@ -24,7 +24,7 @@ securityContext:
   capabilities: { drop: [ALL] }
 {{- end }}
 
-{{/* The pod of one `purser` command. Takes root, component, args, settings and, unless it is a job, stopSeconds. */}}
+{{/* The pod of one `purser` command. Takes root, component, args, settings and, unless it is a job, stopSeconds. A worker also has leaseSeconds. */}}
 {{- define "purser.pod" -}}
 {{- $values := .root.Values -}}
 {{- $isApi := eq .component "api" -}}
@@ -108,13 +108,17 @@ spec:
         httpGet: { path: /readyz, port: metrics }
         periodSeconds: 5
         timeoutSeconds: 5
-      # Patient, since a restart interrupts every call in flight.
+      # A process whose event loop is blocked kills itself after its lease. This probe is for one that could not.
       livenessProbe:
         httpGet: { path: /healthz, port: metrics }
-        periodSeconds: 15
-        timeoutSeconds: 10
-        failureThreshold: 4
-        terminationGracePeriodSeconds: 30
+        # The startup probe passes before the fleet's module loads, and a slow load blocks /healthz as a freeze does.
+        initialDelaySeconds: 180
+        periodSeconds: 5
+        timeoutSeconds: 5
+        # Never within the lease, since a restart interrupts every call in flight.
+        failureThreshold: {{ div (add (.leaseSeconds | default 15) 4) 5 | add1 }}
+        # A frozen process cannot act on SIGTERM, so waiting would only delay its replacement.
+        terminationGracePeriodSeconds: 1
       {{- end }}
       {{- if $isApi }}
       # Requests still arrive until every node has heard that this pod is going.

@@ -10,6 +10,7 @@
 {{- $args := list "worker" $.Values.fleet.module "--role" $role "--grace" (printf "%ds" (int $settings.graceSeconds)) }}
 {{- /* After its grace, a worker needs a few seconds to abort what is left and hand its turns back. */}}
 {{- $pod := dict "root" $ "component" $component "args" $args "settings" $settings "stopSeconds" (add $settings.graceSeconds 15) }}
+{{- $_ := set $pod "leaseSeconds" $.Values.fleet.leaseSeconds }}
 {{- if not $.Values.autoscaling.enabled }}
 {{- $_ := set $pod "replicas" (max 1 $settings.minReplicas) }}
 {{- end }}
