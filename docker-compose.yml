@@ -26,6 +26,7 @@ x-process: &process
   <<: *container
   # `register` builds the image.
   pull_policy: never
+  # Compose does not restart an unhealthy container. A frozen process kills itself, so this replaces it too.
   restart: unless-stopped
   environment: *environment
   depends_on:

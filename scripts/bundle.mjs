@@ -5,7 +5,12 @@ import { join } from "node:path";
 import { build } from "esbuild";
 
 /** Programs that are started by their path. */
-const PROGRAMS = ["apps/cli/dist/main.js", "apps/cli/dist/run-test.js", "packages/store/dist/server/keeper.js"];
+const PROGRAMS = [
+  "apps/cli/dist/main.js",
+  "apps/cli/dist/run-test.js",
+  "apps/service/dist/freeze/guard-thread.js",
+  "packages/store/dist/server/keeper.js",
+];
 /** Bundled, and installed as well: pino for the type of `ctx.log`, and the API for the OpenTelemetry SDK. */
 const ALSO_INSTALLED = ["pino", "@opentelemetry/api"];
 /** Libraries that bundled ones look for and do without. */

@@ -1,11 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { createLogger, type Logger } from "@purser/core/log";
+import { guardAgainstFreezing } from "./freeze/guard.js";
 import type { Monitor, Monitored } from "./monitor/monitor.js";
 import { catchSignals, orAfter, whenAborted } from "./signals.js";
 import { startTracing } from "./tracing.js";
 
 /** For a service with no calls to finish, which waits only for Redis to close. */
 const CLOSE_MS = 2_000;
+/** How long a service may be frozen, if it has no fleet to take a lease from. */
+const FROZEN_MS = 15_000;
 
 /** Finds where a service is to work. That can start a private Redis, which `onNotice` then hears of. */
 export type Locate<Place = { fleet: string; redisUrl: string }> = (
@@ -60,6 +63,7 @@ export async function serve(
   const tracing = await startTracing(name);
   const service = await Promise.race([start({ log, onWarning, onTurn: monitor?.onTurn }), whenAborted(stop)]);
   if (!service) return;
+  guardAgainstFreezing(FROZEN_MS, log);
   monitor?.watch(service);
   const stopFollowing = tracing?.follow(service.store, log);
   log.info("ready");

@@ -1,6 +1,6 @@
 import { findAgent } from "@purser/core";
 import { startWorker, type Worker } from "@purser/engine";
-import { type Locate, type MetricsAddress, serve } from "@purser/service";
+import { guardAgainstFreezing, type Locate, type MetricsAddress, serve } from "@purser/service";
 import { loadFleet } from "./load-fleet.js";
 
 interface WorkerSettings extends MetricsAddress {
@@ -21,6 +21,8 @@ export function runWorker({ path, roles, ...settings }: WorkerSettings, findRedi
       const fleet = await loadFleet(path);
       for (const role of roles ?? []) findAgent(fleet, role, "--role");
       const redisUrl = await findRedis((notice) => log.info(notice));
+      // After the module has loaded, which may be slow, and before the first turn, which can come before "ready".
+      guardAgainstFreezing(fleet.leaseMs, log);
       return startWorker({ fleet, redisUrl, roles, log, onWarning, onTurn });
     },
     settings,

@@ -1,13 +1,25 @@
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
+import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { patienceMs } from "@purser/service";
+import { watchPulse } from "./pulse.js";
 
 /** Seen from the bundle, whose files are all in one folder. */
 const MAIN = fileURLToPath(new URL("./main.js", import.meta.url));
 /** For its last lines. A daemon that it started could hold the pipes open for ever. */
 const LAST_LINES_MS = 1_000;
 const HAS_GROUPS = process.platform !== "win32";
+/** Windows has no SIGSTOP, and needs no pulse. */
+const PULSE_FD = HAS_GROUPS ? 4 : undefined;
+
+interface ChildOptions {
+  env: NodeJS.ProcessEnv;
+  /** Once ready, it is killed if it is stopped for longer than this. */
+  leaseMs: number;
+  onLine(line: string): void;
+}
 
 export interface Child {
   /** False if it ended first. */
@@ -34,19 +46,24 @@ function tether(group: number): () => Promise<unknown> {
 }
 
 /** Runs a `purser` command in a process that cannot outlive this one, and neither can what its tools start. */
-export function startChild(args: string[], env: NodeJS.ProcessEnv, onLine: (line: string) => void): Child {
+export function startChild(args: string[], { env, leaseMs, onLine }: ChildOptions): Child {
   // In a group of its own it misses the terminal's Ctrl-C, which with ours would count as a second signal.
   const child = spawn(process.execPath, [MAIN, ...args], {
-    env,
+    env: { ...env, PURSER_PULSE_FD: PULSE_FD?.toString() },
     detached: HAS_GROUPS,
-    stdio: ["ignore", "pipe", "pipe", "ipc"],
+    stdio: ["ignore", "pipe", "pipe", "ipc", PULSE_FD ? "pipe" : "ignore"],
   });
   const release = HAS_GROUPS && child.pid ? tether(child.pid) : undefined;
   for (const input of [child.stdout, child.stderr]) if (input) createInterface({ input }).on("line", onLine);
 
+  let whyKilled: string | undefined;
+  const killAsFrozen = (): void => {
+    whyKilled = `killed, as it was frozen for over ${patienceMs(leaseMs)} ms`;
+    child.kill("SIGKILL");
+  };
   const closed = new Promise((resolve) => child.once("close", resolve));
   const ended = new Promise<string>((resolve) => {
-    child.once("exit", (code, signal) => resolve(signal ?? `exit code ${code}`));
+    child.once("exit", (code, signal) => resolve(whyKilled ?? signal ?? `exit code ${code}`));
     child.on("error", ({ message }) => resolve(message));
   }).then(async (how) => {
     await release?.();
@@ -57,5 +74,7 @@ export function startChild(args: string[], env: NodeJS.ProcessEnv, onLine: (line
     child.on("message", (message) => message === "ready" && resolve(true));
     void ended.then(() => resolve(false));
   });
+  const pulse = PULSE_FD && (child.stdio?.[PULSE_FD] as Duplex | undefined);
+  if (pulse) void ready.then((isReady) => isReady && watchPulse(pulse, leaseMs, killAsFrozen));
   return { ready, ended, signal: (name) => void child.kill(name) };
 }

@@ -7,7 +7,10 @@ import { type Child, startChild } from "./child.js";
 import { type Member, membersOf } from "./members.js";
 
 const FIRST_DELAY_MS = 250;
-const MAX_DELAY_MS = 30_000;
+/** For a process that got as far as being ready. One bad input ends several in a row, while its role's other runs wait. */
+const MAX_DELAY_MS = 1_000;
+/** For a process that cannot start. */
+const MAX_START_DELAY_MS = 30_000;
 /** A process that lived this long was not crashing in a loop. */
 const HEALTHY_MS = 60_000;
 /** How long a process that was told to give up may take, before it is killed. */
@@ -84,7 +87,7 @@ export class Crew {
       // Only one of them could have the port.
       PURSER_METRICS_PORT: undefined,
     };
-    const child = startChild(args, env, onLine);
+    const child = startChild(args, { env, leaseMs: fleet.leaseMs, onLine });
     this.children.add(child);
     void child.ended.then(() => this.children.delete(child));
     return child;
@@ -92,12 +95,15 @@ export class Crew {
 
   private async restartOnCrash(member: Member, first: Child): Promise<void> {
     const { signal } = this.stopping;
-    for (let child = first, crashes = 0; ; crashes++) {
+    for (let child = first, crashes = 0, failedStarts = 0; ; crashes++) {
       const startedAt = performance.now();
       const how = await child.ended;
       if (signal.aborted) return;
       if (performance.now() - startedAt > HEALTHY_MS) crashes = 0;
-      const delayMs = Math.min(FIRST_DELAY_MS * 2 ** crashes, MAX_DELAY_MS);
+      failedStarts = (await child.ready) ? 0 : failedStarts + 1;
+      const delayMs = failedStarts
+        ? Math.min(FIRST_DELAY_MS * 2 ** failedStarts, MAX_START_DELAY_MS)
+        : Math.min(FIRST_DELAY_MS * 2 ** crashes, MAX_DELAY_MS);
       this.options.onCrash(`The ${member.name} ended (${how}). Restarting it in ${delayMs} ms.`);
       await sleep(delayMs, undefined, { signal }).catch(() => {});
       if (signal.aborted) return;
