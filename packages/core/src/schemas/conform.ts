@@ -1,5 +1,6 @@
-import { z } from "zod";
-import { describeIssues } from "../validate.js";
+import type { z } from "zod";
+import { describeIssues, toChecked } from "../validate.js";
+import { runBounded } from "./bounded.js";
 import { factsOf } from "./describe.js";
 import { withDates } from "./fit.js";
 
@@ -18,10 +19,9 @@ export function andThen<Value, Next>(
 function run(type: z.ZodType, value: unknown): Eventually<Conformed> {
   // `safeParse` would start an async refinement and drop its promise, and `safeParseAsync` always gives a promise.
   const context = { async: true };
-  return andThen(type._zod.run({ value: withDates(type, value), issues: [] }, context), (result): Conformed => {
-    if (result.issues.length === 0) return { value: result.value };
-    const issues = result.issues.map((issue) => z.core.util.finalizeIssue(issue, context, z.core.config()));
-    return { problem: describeIssues({ issues }) };
+  return andThen(runBounded(type, withDates(type, value), context), (result): Conformed => {
+    const checked = toChecked(result, context);
+    return checked.issues ? { problem: describeIssues(checked) } : { value: checked.value };
   });
 }
 
