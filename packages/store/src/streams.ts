@@ -27,11 +27,13 @@ async function readPage<Name extends string, Item>(
   runId: string,
   after: string,
   toItem: (fields: Fields<Name>, cursor: string, run: RunFacts) => Item | Item[],
+  pageBytes?: number,
 ): Promise<Page<Item>> {
   type Reply = { entries: Fields<Name>[]; drained?: true; ended?: boolean } & RunFacts;
   const { entries, drained, ended, ...run } = await callOnRun<Reply>(store, "readStream", runId, {
     stream,
     after: `0-${after}`,
+    pageBytes,
   });
   const cursorOf = ({ entryId }: Fields<Name>): string => entryId.slice("0-".length);
   const last = entries.at(-1);
@@ -59,7 +61,8 @@ function textEvents(
   return mayHaveSeenSome ? [reset, event] : [event];
 }
 
-export function readEvents(store: Store, runId: string, after: string): Promise<Page<RunEvent>> {
+/** A page ends with the event that brings it to `pageBytes`. Default: 4 MiB. */
+export function readEvents(store: Store, runId: string, after: string, pageBytes?: number): Promise<Page<RunEvent>> {
   return readPage<"agent" | "event", RunEvent>(
     store,
     "events",
@@ -70,6 +73,7 @@ export function readEvents(store: Store, runId: string, after: string): Promise<
       if (fields.type === "text") return textEvents({ cursor, agent, ...fields }, after, trimmed);
       return { cursor, agent, ...fields, ...(approval && toApproval(approval)) };
     },
+    pageBytes,
   );
 }
 

@@ -58,12 +58,13 @@ function Transitions.listRuns(args)
 end
 
 -- One batch of a run's `envelopes` or `events` after entry `after`, and whether that is all there will be.
+-- It ends with the entry that brings it to `pageBytes`, if that is given.
 function Transitions.readStream(args)
   local run = Runs.get(args.id)
   if not run or run.purged then return nil end
   local entries, bytes, after = {}, 0, args.after
   local page = { trimmed = run.trimmed, traceparent = run.traceparent }
-  while #entries < BATCH_ITEMS and bytes < BATCH_BYTES do
+  while #entries < BATCH_ITEMS and bytes < (args.pageBytes or BATCH_BYTES) do
     local entry = redis.call("XRANGE", Runs.key(args.id, args.stream), "(" .. after, "+", "COUNT", 1)[1]
     if not entry then
       page.drained, page.ended = true, run.endedAt ~= nil

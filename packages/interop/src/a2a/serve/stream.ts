@@ -4,6 +4,9 @@ import { readEvents, START } from "@purser/store/streams";
 import { Draft } from "./draft.js";
 import { artifactOf, hasEnded, readTask, type Snapshot, type Source, type TaskName } from "./task.js";
 
+/** Small, because many callers may be catching up at once. */
+const PAGE_BYTES = 64 * 1024;
+
 function statusUpdate({ id, contextId, status, metadata }: Snapshot): StreamResponse {
   return { payload: { $case: "statusUpdate", value: { taskId: id, contextId, status, metadata } } };
 }
@@ -33,7 +36,7 @@ function* ending(task: Snapshot, { text }: Draft): Generator<StreamResponse> {
 /** Has `draft` hear all that has been said so far, and gives the cursor after it. */
 async function catchUp({ store }: Source, id: string, draft: Draft): Promise<string> {
   for (let after = START; ; ) {
-    const { items, cursor, rest } = await readEvents(store, id, after);
+    const { items, cursor, rest } = await readEvents(store, id, after, PAGE_BYTES);
     for (const event of items) draft.hear(event);
     if (rest !== "more") return cursor;
     after = cursor;
