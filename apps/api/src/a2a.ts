@@ -4,6 +4,9 @@ import { accessOf, serveCard, serveRpc } from "@purser/interop/a2a/serve/http";
 import type { Context, Hono } from "hono";
 import { type Authenticate, requireScope, tenantFor } from "./auth.js";
 import { readJson } from "./body.js";
+import { makeRoomForMessage, meteredClient } from "./memory/a2a.js";
+import { admitBody, FREE_BYTES } from "./memory/intake.js";
+import { paced } from "./memory/replies.js";
 import { whileRedisAnswers } from "./outage.js";
 import type { Env, Services } from "./route.js";
 import { traceparentHeader } from "./schemas.js";
@@ -23,10 +26,12 @@ export interface A2aOptions {
 /** Serves each of `roles` as an A2A agent, under the API's own rules of access. */
 export function mountA2a(
   app: Hono<Env>,
-  { store, client, log, keepAliveMs }: Services,
+  services: Services,
   authenticate: Authenticate,
   { roles, publicUrl, needsToken }: A2aOptions & { needsToken: boolean },
 ): void {
+  const { store, client, log, keepAliveMs, rooms, rateLimits } = services;
+
   function callOf(http: Context<Env>): Call {
     const role = http.req.param("role") ?? (roles[0] as string);
     if (!roles.includes(role)) {
@@ -38,7 +43,7 @@ export function mountA2a(
   }
 
   app.on("GET", CARD_PATHS, (http) => {
-    authenticate(http.req.raw);
+    rateLimits.admit(authenticate(http.req.raw));
     const call = callOf(http);
     return whileRedisAnswers(store, () => serveCard(call));
   });
@@ -46,22 +51,34 @@ export function mountA2a(
   app.on("POST", withSlashes("/a2a/:role"), (http) => {
     const caller = authenticate(http.req.raw);
     const call = callOf(http);
+    // Only its body tells a cancellation from other requests, so a short one is read before it is counted.
+    const isShort = Number(http.req.header("content-length")) <= FREE_BYTES;
+    if (!isShort) rateLimits.admit(caller);
     return whileRedisAnswers(store, async () => {
-      const body = await readJson(http, store, { takesFiles: true });
+      // The SDK keeps a message until its reply ends, so these have a room of their own, and hold up no other route.
+      const intake = admitBody(http, services, caller, { isJson: true, room: rooms.messages });
+      let body: unknown;
+      try {
+        body = await readJson(http, store, { takesFiles: true });
+      } finally {
+        intake.forgetBytes();
+        const stopsWork = (body as { method?: unknown } | undefined)?.method === "CancelTask";
+        if (isShort) rateLimits.admit(caller, { stopsWork });
+      }
       const { scope, tenant } = accessOf(body);
       requireScope(caller, scope);
-      const response = await serveRpc(
-        {
-          ...call,
-          tenant: tenantFor(caller, tenant),
-          traceparent: traceparentHeader.parse(http.req.header("traceparent")),
-        },
-        body,
-        http.req.header("a2a-version"),
-      );
+      const given = {
+        tenant: tenantFor(caller, tenant),
+        traceparent: traceparentHeader.parse(http.req.header("traceparent")),
+      };
+      const { connection } = http.env;
+      const reader = { ...services, http, share: rooms.replies.enter(caller, connection) };
+      const onStarted = await makeRoomForMessage(store, rooms.parsed.enter(caller, connection), body);
+      const metered = { ...call, ...given, client: meteredClient(reader, onStarted) };
+      const response = await serveRpc(metered, body, http.req.header("a2a-version")).finally(onStarted);
       const fields = { route: "a2a", role: call.role, by: caller.name, tenant: caller.tenant };
       log[scope === "read" ? "debug" : "info"](fields, "request");
-      return response;
+      return paced(reader, response);
     });
   });
 }

@@ -1,13 +1,15 @@
-import { describeIssues, PurserError } from "@purser/core";
+import { describeIssues, PurserError, tryParse } from "@purser/core";
 import { type Context, Hono } from "hono";
 import { z } from "zod";
 import { type Authenticate, type Caller, requireScope, requireWholeFleet, tenantFor } from "./auth.js";
 import { readJson } from "./body.js";
 import { serveDashboard } from "./dashboard.js";
+import { admitBody } from "./memory/intake.js";
+import { jsonReply, PAGES_BYTES } from "./memory/replies.js";
 import { whileRedisAnswers } from "./outage.js";
 import { requireOwn } from "./ownership.js";
 import { problem } from "./problem.js";
-import { type Env, fullPathOf, type Route, type Services } from "./route.js";
+import { type Call, type Env, fullPathOf, type Route, type Services } from "./route.js";
 import { ROUTES } from "./routes/index.js";
 
 /** Replies hold what users and models wrote. A browser must not run it, frame it, embed it or keep it. */
@@ -30,35 +32,57 @@ function queryOf(http: Context): object {
 /** A refusal of an unknown name lists the known ones, since it is most often a near miss. */
 function check(schema: z.ZodType | undefined, value: unknown, subject: string): unknown {
   if (!schema) return undefined;
-  const { success, data, error } = schema.safeParse(value);
-  if (success) return data;
-  const hasUnknown = error.issues.some(({ code, path }) => code === "unrecognized_keys" && path.length === 0);
+  const checked = tryParse(schema, value);
+  if (!checked.issues) return checked.value;
+  const hasUnknown = checked.issues.some(({ code, path }) => code === "unrecognized_keys" && path.length === 0);
   const remedy =
     hasUnknown && schema instanceof z.ZodObject
       ? `It takes ${Object.keys(schema.shape).join(", ") || "nothing"}.`
       : "Correct it and try again.";
-  throw new PurserError("invalid_request", `${subject} is not valid (${describeIssues(error)}). ${remedy}`);
+  throw new PurserError("invalid_request", `${subject} is not valid (${describeIssues(checked)}). ${remedy}`);
 }
 
-async function answer(route: Route, http: Context<Env>, caller: Caller, services: Services): Promise<Response> {
-  const { store } = services;
+type AnyCall = Call<unknown, unknown, unknown, unknown>;
+
+/** Apart from `answer`, whose variables would keep the body for as long as its handler waits. */
+async function readCall(route: Route, http: Context<Env>, caller: Caller, services: Services): Promise<AnyCall> {
+  const { store, rooms } = services;
   const { about } = route;
   if (about === "run" || about === "approval") await requireOwn(store, caller, about, http.req.param("id") ?? "");
 
   const params = check(route.params, http.req.param(), "The path");
   const query = check(route.query ?? noQuery, queryOf(http), "The query");
   const headers = check(route.headers, http.req.header(), "A header");
+  const isJson = route.body instanceof z.ZodType;
+  const intake = route.body && admitBody(http, services, caller, { isJson, room: rooms.parsed });
   const body =
     route.body instanceof z.ZodType ? check(route.body, await readJson(http, store, route), "The body") : undefined;
   const tenant = tenantFor(caller, ((body ?? query) as { tenant?: string }).tenant);
 
-  const { signal } = http.env;
-  const reply = await route.handle({ ...services, http, signal, caller, tenant, params, query, headers, body });
-  return route.reply instanceof z.ZodType ? http.json(reply as object, route.status) : (reply as Response);
+  const { signal, connection } = http.env;
+  const share = rooms.replies.enter(caller, connection);
+  function releaseBody(): void {
+    call.body = undefined;
+    intake?.release();
+  }
+  const call = { ...services, http, signal, caller, tenant, params, query, headers, body, releaseBody, share };
+  return call;
+}
+
+async function answer(route: Route, http: Context<Env>, caller: Caller, services: Services): Promise<Response> {
+  const call = await readCall(route, http, caller, services);
+  const free = route.readsPages && (await call.share.take(PAGES_BYTES));
+  try {
+    const reply = await route.handle(call);
+    return route.reply instanceof z.ZodType ? jsonReply(call, reply, route.status) : (reply as Response);
+  } finally {
+    free?.();
+    call.releaseBody();
+  }
 }
 
 export function createApp(services: Services, authenticate: Authenticate): Hono<Env> {
-  const { store, log } = services;
+  const { store, log, rateLimits } = services;
   const app = new Hono<Env>();
   // First, so that it has its own headers in place of these.
   serveDashboard(app);
@@ -72,6 +96,7 @@ export function createApp(services: Services, authenticate: Authenticate): Hono<
     app.all(path.replaceAll(/\{(\w+)\}/g, ":$1"), async (http) => {
       const caller = authenticate(http.req.raw);
       const route = routes.find(({ method }) => method === http.req.method);
+      rateLimits.admit(caller, { stopsWork: route?.stopsWork });
       if (!route) {
         const allow = routes.map(({ method }) => method).join(", ");
         return problem(new PurserError("method_not_allowed", `This path takes only: ${allow}.`), { allow });

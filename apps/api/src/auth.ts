@@ -5,7 +5,7 @@ import { SCOPES, type Scope, type Token } from "./tokens.js";
 
 export type Caller = Omit<Token, "token">;
 
-/** Says who sent a request, or throws. */
+/** Says who sent a request, or throws. One token always gives the same object. */
 export type Authenticate = (request: Request) => Caller;
 
 const hashOf = (token: string): Buffer => createHash("sha256").update(token).digest();
@@ -20,6 +20,9 @@ function byToken(tokens: Token[]): Authenticate {
     throw new PurserError("unauthorized", "The token is missing or unknown. Send it as Authorization: Bearer <token>.");
   };
 }
+
+/** With no tokens, callers cannot be told apart, so a limit would let one program lock out the others. */
+const LOCAL: Caller = { scopes: [...SCOPES], requestsPerSecond: Number.MAX_SAFE_INTEGER };
 
 /** Any web page can make a browser call loopback: from its own origin, or by pointing its own name there. */
 const byPlace: Authenticate = ({ url, headers }) => {
@@ -36,7 +39,7 @@ const byPlace: Authenticate = ({ url, headers }) => {
       "Without tokens, the API does not answer pages from another origin. Call it from your server.",
     );
   }
-  return { scopes: [...SCOPES] };
+  return LOCAL;
 };
 
 export function authenticator(tokens: Token[] | undefined): Authenticate {

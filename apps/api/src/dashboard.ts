@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import type { Hono } from "hono";
 import { etag } from "hono/etag";
@@ -38,8 +39,14 @@ const HEADERS = {
 /** The assets say nothing of the fleet, so they need no token. */
 export function serveDashboard(app: Hono<Env>): void {
   for (const [path, file, type] of ASSETS) {
-    app.get(path, etag(), async (http) =>
-      http.body(await readFile(new URL(file, FOLDER)), 200, { ...HEADERS, "content-type": `${type}; charset=utf-8` }),
-    );
+    // All callers share one copy, or each that stopped reading would pin its own.
+    let asset: { bytes: Uint8Array<ArrayBuffer>; tag: string } | undefined;
+    app.get(path, etag(), async (http) => {
+      if (!asset) {
+        const bytes = await readFile(new URL(file, FOLDER));
+        asset ??= { bytes, tag: `"${hash("sha1", bytes)}"` };
+      }
+      return http.body(asset.bytes, 200, { ...HEADERS, etag: asset.tag, "content-type": `${type}; charset=utf-8` });
+    });
   }
 }

@@ -45,6 +45,11 @@ export function describeApi(routes: Route[]): Record<string, unknown> {
     return {
       ...(Object.keys(media).length > 0 && { [status]: { description: summary, content: content(media) } }),
       ...(noContent && { 204: { description: noContent } }),
+      429: {
+        description: "The token is over its rate limit, and nothing was done. The code is `rate_limited`.",
+        headers: { "Retry-After": { description: "Seconds to wait.", schema: { type: "integer" } } },
+        content: content({ [PROBLEM_TYPE]: problemSchema }),
+      },
       default: { description: "A refusal or a failure.", content: content({ [PROBLEM_TYPE]: problemSchema }) },
     };
   }

@@ -34,6 +34,7 @@ const CODES = {
   413: ["body_too_large", "payload_too_large", "artifact_too_large"],
   415: ["unsupported_media_type"],
   422: ["run_too_large"],
+  429: ["rate_limited"],
   503: ["redis_unreachable", "redis_full", "closed", "role_not_registered"],
 };
 
@@ -43,6 +44,8 @@ const STATUSES = new Map(
 
 const HEADERS: Record<number, Record<string, string>> = {
   401: { "www-authenticate": "Bearer" },
+  // The lowest limit is one request a second.
+  429: { "retry-after": "1" },
   503: { "retry-after": "1" },
 };
 

@@ -1,9 +1,12 @@
+import type { IncomingMessage } from "node:http";
 import type { Client } from "@purser/client";
 import type { Logger } from "@purser/core/log";
 import type { Store } from "@purser/store/store";
 import type { Context } from "hono";
 import type { z } from "zod";
 import type { Caller } from "./auth.js";
+import type { Connection, Rooms, Share } from "./memory/room.js";
+import type { RateLimits } from "./rate-limit.js";
 import type { Scope } from "./tokens.js";
 
 export interface Services {
@@ -12,12 +15,16 @@ export interface Services {
   log: Logger;
   /** How often an event stream says something, so that proxies keep it open. */
   keepAliveMs: number;
+  rooms: Rooms;
+  rateLimits: RateLimits;
 }
 
 export interface Env {
   Bindings: {
     /** Aborts when the caller has gone, or the server is stopping. */
     signal: AbortSignal;
+    incoming: IncomingMessage;
+    connection: Connection;
   };
 }
 
@@ -31,6 +38,10 @@ export interface Call<Params, Query, Headers, Body> extends Services {
   query: Query;
   headers: Headers;
   body: Body;
+  /** Forgets `body`, and gives its memory to other requests. For a handler that goes on to wait. */
+  releaseBody(): void;
+  /** This request's part of the memory for replies. */
+  share: Share;
 }
 
 /** All that is known of a route. Routing, access, validation and the OpenAPI document are made from it. */
@@ -56,6 +67,10 @@ export interface Route<Params = unknown, Query = unknown, Headers = unknown, Bod
   body?: z.ZodType<Body> | "content";
   /** Its JSON may be larger, by the base64 of `limits.artifactBytes`. */
   takesFiles?: true;
+  /** It reads pages of payloads, so it waits until there is memory for them. */
+  readsPages?: true;
+  /** It stops work, so it is counted apart from the token's other requests. */
+  stopsWork?: true;
   /** Default: 200. */
   status?: 200 | 201;
   /** The JSON that `handle` returns; or, for one that makes a Response, the schema of each media type. */

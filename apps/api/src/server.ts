@@ -1,5 +1,6 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type IncomingMessage } from "node:http";
+import type { Socket } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { openClient } from "@purser/client";
 import { PurserError } from "@purser/core";
@@ -10,7 +11,9 @@ import type { A2aOptions } from "./a2a.js";
 import { type Address, listen, urlOf } from "./address.js";
 import { createApp } from "./app.js";
 import { authenticator } from "./auth.js";
+import { createRooms } from "./memory/room.js";
 import { problem } from "./problem.js";
+import { RateLimits } from "./rate-limit.js";
 import type { Token } from "./tokens.js";
 
 /** Longer than a load balancer's usual 60 s, or it would send requests on connections that are being closed. */
@@ -21,6 +24,8 @@ interface ServerOptions extends Address, Omit<StoreOptions, "patient"> {
   log: Logger;
   keepAliveMs?: number;
   a2a?: A2aOptions;
+  /** The size of each of its rooms. Default: 64 MiB. */
+  roomBytes?: number;
 }
 
 export interface Api {
@@ -33,7 +38,8 @@ export interface Api {
 export async function startApi(options: ServerOptions): Promise<Api> {
   const { fleet, redisUrl, onWarning, host, tokens, log, keepAliveMs = 15_000 } = options;
   const store = await Store.open({ fleet, redisUrl, onWarning });
-  const services = { store, client: openClient(store), log, keepAliveMs };
+  const rooms = createRooms(options.roomBytes);
+  const services = { store, client: openClient(store), log, keepAliveMs, rooms, rateLimits: new RateLimits() };
   const authenticate = authenticator(tokens);
   const app = createApp(services, authenticate);
   if (options.a2a) {
@@ -42,23 +48,41 @@ export async function startApi(options: ServerOptions): Promise<Api> {
   }
 
   const open = new Set<AbortController>();
+  const endings = new WeakMap<Socket, Set<() => void>>();
   const listener = getRequestListener(
-    (request, { outgoing }) => {
+    (request, { incoming, outgoing }) => {
+      const { socket } = incoming as IncomingMessage;
       const call = new AbortController();
       open.add(call);
       if (!server.listening) call.abort();
-      outgoing.once("close", () => {
-        open.delete(call);
-        call.abort();
-        if (!server.listening) server.closeIdleConnections();
+      const closed = new Promise<void>((resolve) => {
+        const end = (): void => {
+          endings.get(socket)?.delete(end);
+          open.delete(call);
+          call.abort();
+          resolve();
+          if (!server.listening) server.closeIdleConnections();
+        };
+        endings.get(socket)?.add(end);
+        outgoing.once("close", end);
       });
-      return app.fetch(request, { signal: call.signal });
+      // A plain close would leave the kernel holding megabytes for a caller that does not read.
+      const drop = (): void => void (socket.destroyed || socket.resetAndDestroy());
+      return app.fetch(request, { signal: call.signal, incoming, connection: { closed, drop } });
     },
     {
       errorHandler: () => problem(new PurserError("invalid_request", "The URL or the Host is not valid. Correct it.")),
     },
   );
   const server = createServer({ keepAliveTimeout: IDLE_MS }, listener);
+  // A pipelined request whose turn has not come is not told that its connection closed, and would keep its memory.
+  server.on("connection", (socket) => {
+    const ends = new Set<() => void>();
+    endings.set(socket, ends);
+    socket.once("close", () => {
+      for (const end of ends) end();
+    });
+  });
   const port = await listen(server, options).catch(async (error: unknown) => {
     await store.close();
     throw error;

@@ -17,9 +17,10 @@ const tokenSchema = z.strictObject(
     scopes: z.array(z.enum(SCOPES)).min(1),
     tenant: labelSchema.optional(),
     name: labelSchema.optional(),
+    requestsPerSecond: z.int("expected a whole number of 1 or more").min(1, "expected 1 or more").optional(),
   },
   // zod's own message quotes an unknown key, and that may be a token.
-  { error: "expected an object with token and scopes, and besides those only tenant and name" },
+  { error: "expected an object with token and scopes, and besides those only tenant, name and requestsPerSecond" },
 );
 
 const tokensSchema = z

@@ -30,5 +30,8 @@ export const analysisRoute = route({
   about: "run",
   params: idParams,
   reply: z.custom<LogAnalysis>(),
-  handle: ({ store, params: { id } }) => analyzeLog(withinLimit(allEnvelopes(store, id), id)),
+  async handle({ store, rooms, http, caller, params: { id } }) {
+    const free = await rooms.analyses.enter(caller, http.env.connection).take(MAX_MIB * 2 ** 20);
+    return analyzeLog(withinLimit(allEnvelopes(store, id), id)).finally(free);
+  },
 });

@@ -57,6 +57,7 @@ export const approvalRoutes = [
       runId: z.string().optional(),
       tenant: tenantField,
     }),
+    readsPages: true,
     reply: pageSchema(approval),
     async handle({ store, client, caller, tenant, query: { after, limit, runId } }) {
       if (runId !== undefined) await requireOwn(store, caller, "run", runId);

@@ -87,6 +87,7 @@ export const controlRoutes = [
   route({
     ...acting,
     name: "kill",
+    stopsWork: true,
     path: "/switches/kill",
     summary: "Pause the fleet, or one role, tool or model",
     body: onePart,
@@ -99,6 +100,7 @@ export const controlRoutes = [
   route({
     ...acting,
     name: "terminate",
+    stopsWork: true,
     path: "/switches/terminate",
     summary: "Pause the fleet, and end every run",
     // A body that names a role must be refused, not ignored.

@@ -1,6 +1,8 @@
-import { readEvents, START } from "@purser/store/streams";
+import { START } from "@purser/store/streams";
 import { streamSSE } from "hono/streaming";
 import { z } from "zod";
+import { followEvents, isOver } from "../memory/events.js";
+import { paced } from "../memory/replies.js";
 import { positionSchema } from "../paging.js";
 import { route } from "../route.js";
 import { idParams, STORED_FILES } from "../schemas.js";
@@ -44,27 +46,32 @@ export const eventRoute = route({
   query: z.strictObject({ after: positionSchema.optional().describe("The `cursor` of the last event seen.") }),
   headers: z.object({ "last-event-id": positionSchema.optional().describe("The same, and it wins over `after`.") }),
   reply: { media: { "text/event-stream": event }, noContent: "The run has ended, and nothing follows the cursor." },
-  async handle({ http, store, client, log, signal, keepAliveMs, params: { id }, query, headers }) {
+  async handle(call) {
+    const { http, log, signal, keepAliveMs, params, query, headers } = call;
     // An EventSource reconnects to the URL that it began with, so the header is the newer of the two.
     const after = headers["last-event-id"] ?? query.after ?? START;
-    const { items, rest } = await readEvents(store, id, after);
     // It also reconnects after every stream's end, until it gets this status.
-    if (items.length === 0 && rest === "ended") return http.body(null, 204);
+    if (await isOver(call, params.id, after)) return http.body(null, 204);
 
     // Or nginx would hold the events back.
     http.header("x-accel-buffering", "no");
-    return streamSSE(http, async (stream) => {
-      const keepAlive = setInterval(() => stream.write(": keep-alive\n\n"), keepAliveMs);
+    const response = streamSSE(http, async (stream) => {
+      // Comments must not pile up behind an event that the caller is not taking.
+      let isWriting = false;
+      const keepAlive = setInterval(() => isWriting || stream.write(": keep-alive\n\n"), keepAliveMs);
       try {
-        for await (const event of client.run(id).events({ after, signal })) {
+        for await (const event of followEvents(call, params.id, { after, signal })) {
+          isWriting = true;
           await stream.writeSSE({ id: event.cursor, data: JSON.stringify(event) });
+          isWriting = false;
         }
       } catch (error) {
         // The status has been sent. The caller learns the cause when it reconnects.
-        if (!signal.aborted) log.warn({ err: error, runId: id }, "event stream failed");
+        if (!signal.aborted) log.warn({ err: error, runId: params.id }, "event stream failed");
       } finally {
         clearInterval(keepAlive);
       }
     });
+    return paced(call, response);
   },
 });

@@ -58,6 +58,7 @@ export const progressRoute = route({
   about: "run",
   params: idParams,
   query: z.strictObject({ envelopes: position, ledger: position, events: position, agents: position }),
+  readsPages: true,
   reply: progress,
   async handle({ store, params: { id }, query }) {
     // Read first: if this says that the run has ended, the lists that are read after it are complete.

@@ -70,6 +70,7 @@ function listRoute<Item>(
     about: "run",
     params: idParams,
     query: pageQuery,
+    readsPages: true,
     reply: pageSchema(item),
     handle: ({ store, params, query }) => takePage(read(store, params.id, Number(query.after ?? 0)), query),
   });

@@ -2,6 +2,7 @@ import { type StartOptions, statusOf, summarizeRun } from "@purser/client";
 import { budgetSchema, durationSchema, labelSchema, nameSchema, PurserError } from "@purser/core";
 import { listRuns, readWholeRun } from "@purser/store/runs";
 import { z } from "zod";
+import { ITEM_BYTES } from "../memory/replies.js";
 import { requireOwn } from "../ownership.js";
 import { fromDigits, pageQuery, pageSchema, takePage } from "../paging.js";
 import { type Call, route } from "../route.js";
@@ -39,6 +40,20 @@ const startSchema = z.strictObject({
   idempotencyKey,
 });
 
+const startHeaders = z.object({ "idempotency-key": idempotencyKey, traceparent: traceparentHeader });
+
+type Starting = Call<unknown, unknown, z.output<typeof startHeaders>, z.output<typeof startSchema>>;
+
+async function start(call: Starting): Promise<string> {
+  const { "idempotency-key": inHeader, traceparent } = call.headers;
+  const { role, input, idempotencyKey = inHeader, ...rest } = call.body;
+  if (idempotencyKey !== (inHeader ?? idempotencyKey)) {
+    throw new PurserError("invalid_request", "Idempotency-Key and idempotencyKey differ. Give one of them.");
+  }
+  const options = { ...rest, idempotencyKey, traceparent, tenant: call.tenant } as StartOptions;
+  return (await call.client.start(role, input, options)).id;
+}
+
 type Waiting = Call<unknown, z.output<typeof waitQuery>, unknown, unknown>;
 
 async function waitForEnd({ client, signal, query }: Waiting, id: string): Promise<void> {
@@ -57,7 +72,11 @@ async function waitForEnd({ client, signal, query }: Waiting, id: string): Promi
 
 async function inspect(call: Waiting, id: string): Promise<z.output<typeof runSchema>> {
   await waitForEnd(call, id);
-  const whole = await readWholeRun(call.store, id, { withAnswer: true });
+  // A run that has only just started has no output to make room for, so its start never waits behind slow readers.
+  const isNew = call.http.req.method === "POST" && call.query.waitMs === 0;
+  // Nor does an answer at shutdown, which has little time.
+  const free = isNew || call.signal.aborted ? undefined : await call.share.take(ITEM_BYTES);
+  const whole = await readWholeRun(call.store, id, { withAnswer: true }).finally(free);
   if (!whole.run.answer) return { ...statusOf(whole), result: null };
   const { ok: _, ...answer } = whole.run.answer;
   return { ...statusOf(whole), result: { stopReason: "done", ...answer } };
@@ -72,19 +91,14 @@ export const runRoutes = [
     scope: "run",
     about: "tenant",
     query: waitQuery,
-    headers: z.object({ "idempotency-key": idempotencyKey, traceparent: traceparentHeader }),
+    headers: startHeaders,
     body: startSchema,
     takesFiles: true,
     status: 201,
     reply: runSchema,
     async handle(call) {
-      const { "idempotency-key": inHeader, traceparent } = call.headers;
-      const { role, input, idempotencyKey = inHeader, ...rest } = call.body;
-      if (idempotencyKey !== (inHeader ?? idempotencyKey)) {
-        throw new PurserError("invalid_request", "Idempotency-Key and idempotencyKey differ. Give one of them.");
-      }
-      const options = { ...rest, idempotencyKey, traceparent, tenant: call.tenant } as StartOptions;
-      const { id } = await call.client.start(role, input, options);
+      const id = await start(call);
+      call.releaseBody();
       call.http.header("location", `/v1/runs/${id}`);
       return inspect(call, id);
     },
@@ -133,6 +147,7 @@ export const runRoutes = [
   }),
   route({
     name: "cancelRun",
+    stopsWork: true,
     method: "POST",
     path: "/runs/{id}/cancel",
     summary: "End a run, and abort its calls in flight",

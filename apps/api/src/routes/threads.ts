@@ -25,6 +25,7 @@ export const threadRoutes = [
     summary: "A thread's messages, oldest first; none if it was never used",
     scope: "read",
     query: pageQuery.extend({ tenant: tenantField }),
+    readsPages: true,
     reply: pageSchema(message).extend({
       liveRun: z
         .string()

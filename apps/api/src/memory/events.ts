@@ -1,0 +1,64 @@
+import { Bell, PurserError, type RunEvent } from "@purser/core";
+import type { Store } from "@purser/store/store";
+import { type Page, readEvents, START, watchRun } from "@purser/store/streams";
+import { ITEM_BYTES } from "./replies.js";
+import type { Share } from "./room.js";
+
+/** A stalled reader keeps one page, so the API's are far smaller than a client's. */
+const PAGE_BYTES = 64 * 1024;
+
+/** An event that is being sent is also in memory as JSON, as a frame and as bytes. */
+const COPIES = 4;
+
+/** In case a notice is lost. */
+const POLL_MS = 1_000;
+
+export interface Reader {
+  store: Store;
+  share: Share;
+}
+
+async function readPage({ store, share }: Reader, id: string, after: string): Promise<Page<RunEvent>> {
+  const free = await share.take(ITEM_BYTES);
+  return readEvents(store, id, after, PAGE_BYTES).finally(free);
+}
+
+function unlessOutage(error: unknown): undefined {
+  if (!(error instanceof PurserError) || error.code !== "redis_unreachable") throw error;
+}
+
+/** Whether the run has ended, and no event follows the cursor. */
+export async function isOver(reader: Reader, id: string, after: string): Promise<boolean> {
+  const { items, rest } = await readPage(reader, id, after);
+  return items.length === 0 && rest === "ended";
+}
+
+/** A run's events as the client's `events` gives them, but read only when there is room, and counted until taken. */
+export async function* followEvents(
+  reader: Reader,
+  id: string,
+  { after = START, signal }: { after?: string; signal?: AbortSignal } = {},
+): AsyncGenerator<RunEvent> {
+  const bell = new Bell();
+  const stopWatching = await watchRun(reader.store, id, bell.ring);
+  signal?.addEventListener("abort", bell.ring);
+  try {
+    for (let cursor = after; !signal?.aborted; ) {
+      const page = await readPage(reader, id, cursor).catch(unlessOutage);
+      const items = page?.items ?? [];
+      const free = reader.share.hold(items.length && COPIES * JSON.stringify(items).length);
+      try {
+        // The page is emptied, or it would stay in memory, uncounted, while the next one waits for room.
+        while (items.length > 0 && !signal?.aborted) yield items.shift() as RunEvent;
+      } finally {
+        free();
+      }
+      if (page?.rest === "ended") return;
+      cursor = page?.cursor ?? cursor;
+      if (page?.rest !== "more") await bell.wait(POLL_MS);
+    }
+  } finally {
+    signal?.removeEventListener("abort", bell.ring);
+    stopWatching();
+  }
+}
