@@ -31,9 +31,14 @@ const smallApi = () =>
 /** One large request fills each of its rooms. */
 async function crampedApi() {
   const place = { fleet, redisUrl, host: "127.0.0.1", port: 0, a2a: { roles: ["gated"] } };
-  const { url, stop } = await startApi({ ...place, tokens: undefined, log: createLogger("silent"), roomBytes: 50_000 });
+  const { url, store, stop } = await startApi({
+    ...place,
+    tokens: undefined,
+    log: createLogger("silent"),
+    roomBytes: 50_000,
+  });
   onTestFinished(() => stop(AbortSignal.abort()));
-  return callerAt(url);
+  return { ...callerAt(url), store };
 }
 
 /** Sends this much, and reads no more than the socket's buffer holds. */
@@ -87,11 +92,11 @@ test("a body's room for files cannot be filled with structure", async () => {
 
 test("many large bodies at once are all answered", async () => {
   const api = await smallApi();
-  const body = Buffer.from(`{"role":"nobody","input":${empties(600_000)}}`);
+  const body = Buffer.from(`{"role":"rows","input":[],"context":${empties(600_000)}}`);
   const replies = await Promise.all(
     Array.from({ length: 30 }, () => api.call("startRun", { headers: JSON_TYPE, body })),
   );
-  expect(new Set(replies.map(({ outcome }) => outcome))).toEqual(new Set(["400 unknown_role"]));
+  expect(new Set(replies.map(({ outcome }) => outcome))).toEqual(new Set(["201"]));
 });
 
 test("a start that waits keeps neither its body nor its room", async () => {
@@ -164,12 +169,14 @@ test("a stalled reader of an artifact is dropped, and a text's characters surviv
   expect((await api.call("getArtifact", { params })).body === text).toBe(true);
 });
 
-test("requests that were pipelined on a connection give back their room when it closes", async () => {
-  const api = await crampedApi();
-  const socket = stalled(api.url, get(`/v1/runs/${id}/envelopes`).repeat(4));
-  await once(socket, "readable");
+test("a stream that was pipelined behind another is released when their connection closes", async () => {
+  const { url, store } = await crampedApi();
+  const runs = [await client.start("idle", {}), await client.start("idle", {})];
+  const socket = stalled(url, runs.map((run) => get(`/v1/runs/${run.id}/events`)).join(""));
+  const listeners = () => store.redis.pubsub("CHANNELS", `${store.prefix}run:${runs[1].id}`);
+  await eventually(listeners).toHaveLength(1);
   socket.destroy();
-  await crowdOut(api);
+  await eventually(listeners).toHaveLength(0);
 });
 
 test("an A2A stream gives its whole output through a small room, and a stalled A2A reader is dropped", async () => {

@@ -75,7 +75,7 @@ export async function startApi(options: ServerOptions): Promise<Api> {
     },
   );
   const server = createServer({ keepAliveTimeout: IDLE_MS }, listener);
-  // A pipelined request whose turn has not come is not told that its connection closed, and would keep its memory.
+  // A pipelined request whose turn has not come is not told that its connection closed, and would go on for ever.
   server.on("connection", (socket) => {
     const ends = new Set<() => void>();
     endings.set(socket, ends);
