@@ -25,8 +25,8 @@ beforeAll(async () => {
 });
 
 /** A process that dies if it keeps too much. */
-const smallApi = () =>
-  callerOf(launchApi(["--fleet", fleet, "--a2a", "rows"], { NODE_OPTIONS: "--max-old-space-size=256" }));
+const smallApi = (heapMiB = 256) =>
+  callerOf(launchApi(["--fleet", fleet, "--a2a", "rows"], { NODE_OPTIONS: `--max-old-space-size=${heapMiB}` }));
 
 /** One large request fills each of its rooms. */
 async function crampedApi() {
@@ -131,9 +131,9 @@ test("uploads that together overfill the room all finish", async () => {
 });
 
 test("a crowd of stalled readers neither kills the API nor keeps a reader from its events", async () => {
-  const api = await smallApi();
+  const api = await smallApi(128);
   const paths = ["events", "events", "events", "envelopes"].map((list) => `/v1/runs/${id}/${list}`);
-  const crowd = Array.from({ length: 80 }, (_, n) => stalled(api.url, get(paths[n % paths.length])));
+  const crowd = Array.from({ length: 60 }, (_, n) => stalled(api.url, get(paths[n % paths.length])));
   const answered = Promise.all(crowd.map((socket) => once(socket, "readable").catch(() => {})));
   const { body } = await api.call("streamEvents", { params: { id } });
   expect(eventsIn(body)).toEqual(await collect(client.run(id).events()));
