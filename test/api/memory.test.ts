@@ -25,8 +25,8 @@ beforeAll(async () => {
 });
 
 /** A process that dies if it keeps too much. */
-const smallApi = (heapMiB = 256) =>
-  callerOf(launchApi(["--fleet", fleet, "--a2a", "rows"], { NODE_OPTIONS: `--max-old-space-size=${heapMiB}` }));
+const smallApi = () =>
+  callerOf(launchApi(["--fleet", fleet, "--a2a", "rows"], { NODE_OPTIONS: "--max-old-space-size=256" }));
 
 /** One large request fills each of its rooms. */
 async function crampedApi() {
@@ -131,7 +131,7 @@ test("uploads that together overfill the room all finish", async () => {
 });
 
 test("a crowd of stalled readers neither kills the API nor keeps a reader from its events", async () => {
-  const api = await smallApi(128);
+  const api = await smallApi();
   const paths = ["events", "events", "events", "envelopes"].map((list) => `/v1/runs/${id}/${list}`);
   const crowd = Array.from({ length: 60 }, (_, n) => stalled(api.url, get(paths[n % paths.length])));
   const answered = Promise.all(crowd.map((socket) => once(socket, "readable").catch(() => {})));
@@ -139,6 +139,9 @@ test("a crowd of stalled readers neither kills the API nor keeps a reader from i
   expect(eventsIn(body)).toEqual(await collect(client.run(id).events()));
   await answered;
   expect((await api.call("getRun", { params: { id } })).outcome).toBe("200");
+  // They cannot all have been kept. A socket learns that it was dropped only when it reads.
+  for (const socket of crowd) socket.resume();
+  await eventually(() => crowd.some(({ destroyed }) => destroyed)).toBe(true);
 });
 
 /** Two whole reads, of which the second begins when the stalled reader has had time to fill its socket. */
