@@ -137,3 +137,12 @@ test("only a worker that cannot start waits long for its restart", async () => {
   const delays = input.match(/(?<=Restarting it in )\d+/g).map(Number);
   expect(delays).toEqual([250, 500, 1000, 1000, 1000, 500, 1000, 2000, 1000]);
 });
+
+test("up starts although a run that freezes its worker is waiting", async () => {
+  const { launch, fleet } = shell();
+  const run = await (await clientOf(fleet)).start("actor", "backtrack");
+  const up = launch(["up", FREEZING, "--port", "0"]);
+
+  await up.says(/is up\./);
+  expect((await run.result()).output).toBe(workerOf(up));
+});

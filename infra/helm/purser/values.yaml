@@ -46,16 +46,19 @@ api:
   # Without one, the chart makes an operator's token and the scaler's.
   existingSecret: ""
   env: {}
-  resources: &small
+  resources:
     requests: { cpu: 50m, memory: 128Mi }
-    limits: { memory: 512Mi }
+    # It has room for several starts with files of 32 MiB at once.
+    limits: { memory: 1Gi }
 
 supervisor:
   replicas: 2
   # A PersistentVolumeClaim that expiring runs are written to. With several replicas it must be ReadWriteMany.
   archiveClaim: ""
   env: {}
-  resources: *small
+  resources: &small
+    requests: { cpu: 50m, memory: 128Mi }
+    limits: { memory: 512Mi }
 
 watchdog:
   replicas: 2

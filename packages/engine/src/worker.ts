@@ -76,19 +76,18 @@ export async function startWorker({
   store.redis.on("ready", () => runner.forget());
   const stopUpkeep = startUpkeep(store, log);
   const names = agents.map(({ role }) => role);
-  const intake = new Intake(store, {
-    identity: {
-      worker: presence.id,
-      leaseMs: fleet.leaseMs,
-      version: JSON.stringify(fleet.version),
-      traced: isTracing() || undefined,
-    },
-    roles: agents,
-    log,
-    run: (turn) => runner.takeTurn(turn),
-  });
-  const consumers = names.map((role) => consume(store, role, () => intake.answer(role)));
-  await Promise.all(consumers.map(({ ready }) => ready));
+  const identity = {
+    worker: presence.id,
+    leaseMs: fleet.leaseMs,
+    version: JSON.stringify(fleet.version),
+    traced: isTracing() || undefined,
+  };
+  const consumers = names.map((role) => consume(store, role, async () => (await opened).answer(role)));
+  // No turn is taken sooner, or an input that crashes this worker would pass for a worker that cannot start.
+  const opened: Promise<Intake> = Promise.all(consumers.map(({ ready }) => ready)).then(
+    () => new Intake(store, { identity, roles: agents, log, run: (turn) => runner.takeTurn(turn) }),
+  );
+  const intake = await opened;
 
   return {
     store,

@@ -30,6 +30,8 @@ const breaker = z
     role: z.string(),
     kind: z.enum(["tool", "model"]),
     name: z.string(),
+    tenant: z.string().optional().describe("Whose calls it holds back."),
+    isShared: z.literal(true).optional().describe("It holds back every tenant's calls."),
     failures: z.int().describe("In a row."),
     state: z.enum(["closed", "open", "half_open"]),
     openUntil: time.optional(),
@@ -87,6 +89,7 @@ export const controlRoutes = [
   route({
     ...acting,
     name: "kill",
+    stopsWork: true,
     path: "/switches/kill",
     summary: "Pause the fleet, or one role, tool or model",
     body: onePart,
@@ -99,6 +102,7 @@ export const controlRoutes = [
   route({
     ...acting,
     name: "terminate",
+    stopsWork: true,
     path: "/switches/terminate",
     summary: "Pause the fleet, and end every run",
     // A body that names a role must be refused, not ignored.

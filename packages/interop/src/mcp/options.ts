@@ -29,7 +29,8 @@ export interface HttpServer {
 
 type Options = ToolOptions<z.ZodType<Arguments>, unknown>;
 type SharedSettings = Pick<Options, "approval" | "timeoutMs" | "breaker">;
-export type ToolSettings = SharedSettings & Pick<Options, "description" | "effect" | "access" | "retry" | "polling">;
+export type ToolSettings = SharedSettings &
+  Pick<Options, "description" | "effect" | "access" | "retry" | "polling" | "repeatable">;
 
 interface Selection<Name extends string> extends SharedSettings {
   /** Put before each name that a model sees, as in `files_`. Default: none. */
@@ -47,7 +48,14 @@ export type Server =
 // `defineTool` checks the values of these.
 const setting = z.unknown().optional();
 const shared = { approval: setting, timeoutMs: setting, breaker: setting };
-const own = { description: setting, effect: setting, access: setting, retry: setting, polling: setting };
+const own = {
+  description: setting,
+  effect: setting,
+  access: setting,
+  retry: setting,
+  polling: setting,
+  repeatable: setting,
+};
 const selection = {
   ...shared,
   prefix: nameSchema.max(32).optional(),

@@ -1,5 +1,5 @@
 import { type Message, type Part, type Task, TaskState } from "@a2a-js/sdk";
-import { quoteNumbers } from "@purser/core";
+import { quoteNumbers, tryParse } from "@purser/core";
 import { z } from "zod";
 import { combine, jsonIn } from "../parts.js";
 
@@ -55,7 +55,7 @@ export function progressOf(reply: Message | Task, quote: (text: string) => strin
 /** The whole answer; or, if only that fits the schema, its data without the words around it, or the JSON in its text. */
 export function outputOf({ values = [] }: Progress, schema: z.ZodType | undefined): unknown {
   const whole = combine(values);
-  if (!schema || schema.safeParse(whole).success) return whole;
+  if (!schema || !tryParse(schema, whole).issues) return whole;
   if (typeof whole === "string") return jsonIn(whole, (json) => JSON.parse(quoteNumbers(json)));
   return combine(values.filter((value) => typeof value !== "string"));
 }
