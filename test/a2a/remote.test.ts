@@ -109,8 +109,6 @@ describe("failures", () => {
   test.for([
     [401, SECRET, "a2a_unavailable", "Check the credentials"],
     [200, rpcError(-32602), "a2a_refused", "refused the request: [redacted]"],
-    [200, rpcError(-32603), "unknown_outcome", "Check whether it started a task"],
-    [502, SECRET, "unknown_outcome", "HTTP 502"],
   ] as const)("a send answered with %i %s is %s, and is not repeated", async ([status, body, code, text], { rig }) => {
     const server = await officialServer();
     server.intercept = (_, response) => response.writeHead(status).end(body);
@@ -119,6 +117,23 @@ describe("failures", () => {
     expect(server.requests).toHaveLength(1);
     expect(await storedText(rig)).not.toContain(SECRET);
   });
+
+  test.for([
+    [200, rpcError(-32603), "Check whether it started a task"],
+    [502, SECRET, "HTTP 502"],
+  ] as const)(
+    "a send answered with %i %s goes to a person, and is not repeated",
+    async ([status, body, text], { rig }) => {
+      const server = await officialServer();
+      server.intercept = (_, response) => response.writeHead(status).end(body);
+      await start(rig, remoteAt(server.url));
+      expect(await rig.questions(1)).toMatchObject([
+        { kind: "unknown_outcome", summary: expect.stringContaining(text) },
+      ]);
+      expect(server.requests).toHaveLength(1);
+      expect(await storedText(rig)).not.toContain(SECRET);
+    },
+  );
 
   test("a server that is down was sent nothing", async ({ rig }) => {
     const server = await officialServer();
@@ -130,7 +145,8 @@ describe("failures", () => {
   test("a reply past the limit is not read", async ({ rig }) => {
     const server = await officialServer();
     server.reply = [{ text: "x".repeat(17 * 1024 * 1024) }];
-    expect((await resultOf(rig, remoteAt(server.url))).error?.message).toContain("its reply is over the limit");
+    await start(rig, remoteAt(server.url));
+    expect((await rig.questions(1))[0].summary).toContain("its reply is over the limit");
   });
 
   test("a card for an older protocol is named as the cause", async ({ rig }) => {

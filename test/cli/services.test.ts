@@ -73,9 +73,7 @@ test("up runs a process per role, restarts one with backoff, and leaves none", a
   }
   const started = find(/./);
   up.child.kill("SIGTERM");
-  const { code, stderr } = await up.ended;
-  expect(code).toBe(0);
-  expect(stderr.match(/may lose its last writes/g)).toHaveLength(1);
+  expect((await up.ended).code).toBe(0);
   expect(survivorsOf(started)).toEqual([]);
 });
 

@@ -10,7 +10,8 @@ import { type Rig, test } from "../support/rig.js";
 import { agentsOf, outputOf, serve, start } from "../support/team.js";
 
 const HOUR_MS = 3_600_000;
-const ONE_FAILURE = { failures: 1, cooldownMs: HOUR_MS };
+/** Its calls do not wait, so that a test sees at once whether it is open. */
+const ONE_FAILURE = { failures: 1, cooldownMs: HOUR_MS, waitMs: 0 };
 const [OK, FAILED, OPEN] = ["not refused", "tool_failed", "breaker_open"];
 const refusal = (statusCode: number) => Promise.reject(Object.assign(new Error("refused"), { statusCode }));
 
@@ -53,8 +54,8 @@ async function serveCaller(rig: Rig, settings: Partial<Pick<Tool, "effect" | "br
   return { call, signals, release };
 }
 
-test("five failures in a row open a breaker; calls then fail at once and cost nothing", async ({ rig }) => {
-  const { signals } = await serveCaller(rig, {});
+test("five failures in a row open a breaker; a call that it refuses costs nothing", async ({ rig }) => {
+  const { signals } = await serveCaller(rig, { breaker: { waitMs: 0 } });
   const run = await rig.client.start("caller", [...Array(4).fill("fail"), "ok", ...Array(5).fill("fail"), "ok"]);
 
   expect(await run.result()).toMatchObject({
@@ -68,7 +69,7 @@ test("five failures in a row open a breaker; calls then fail at once and cost no
 });
 
 test("a tool's own threshold counts failures across runs, and a reset closes the breaker", async ({ rig }) => {
-  const { call } = await serveCaller(rig, { breaker: { failures: 2, cooldownMs: HOUR_MS } });
+  const { call } = await serveCaller(rig, { breaker: { ...ONE_FAILURE, failures: 2 } });
   expect([await call("fail"), await call("fail"), await call("ok")]).toEqual([[FAILED], [FAILED], [OPEN]]);
   const breakers = await listBreakers(rig.store);
   expect(breakers).toMatchObject([{ role: "caller", kind: "tool", name: "search", state: "open", failures: 2 }]);
@@ -84,7 +85,7 @@ test("a tool with no breaker is always tried", async ({ rig }) => {
 });
 
 test("after the cooldown a failed probe opens the breaker for another, and a good one closes it", async ({ rig }) => {
-  const { call } = await serveCaller(rig, { breaker: { failures: 2, cooldownMs: HOUR_MS } });
+  const { call } = await serveCaller(rig, { breaker: { ...ONE_FAILURE, failures: 2 } });
   await call("fail", "fail");
   await rig.advanceClock(HOUR_MS / 2);
   expect(await call("ok")).toEqual([OPEN]);

@@ -1,5 +1,7 @@
 import { type Agent, type Context, defineAgent, defineTool } from "purser";
+import { scriptedModel } from "purser/testing";
 import { expect } from "vitest";
+import { collect } from "../support/eventually.js";
 import { type Rig, test } from "../support/rig.js";
 import { outputOf, start, team } from "../support/team.js";
 
@@ -65,6 +67,58 @@ test.for([
     error: { message: expect.stringContaining(`${laps} times`) },
   });
   expect(await rig.envelopes(run, "confirm")).toHaveLength(2 * laps);
+});
+
+/** Each lap has a call of a model that replies as `reply` says. `a` sends that reply, or else the lap's `payload`. */
+function startWithModel(
+  rig: Rig,
+  reply: (lap: number) => string,
+  limits = {},
+  payload = (_: number): unknown => undefined,
+) {
+  const model = scriptedModel(() => ({ text: reply(model.calls.length) }));
+  const say: Say = async (ctx, lap) => {
+    const { text } = await ctx.generate({ model: "m", prompt: "Go on." });
+    return ctx.send("b", payload(lap) ?? text);
+  };
+  return start(rig, rally(rig, say), { models: { m: { model } }, limits });
+}
+
+test("laps with new model replies get one warning at 12, and go on", async ({ rig }) => {
+  const run = await startWithModel(
+    rig,
+    (lap) => `translation ${lap}`,
+    {},
+    (lap) => `paragraph ${lap}`,
+  );
+
+  expect(await outputOf(run)).toEqual({ a: "finished" });
+  const warnings = (await collect(run.events())).filter(({ type }) => type === "warning");
+  expect(warnings).toMatchObject([
+    { code: "long_exchange", message: expect.stringContaining("a → b → a has gone round 12 times") },
+  ]);
+});
+
+test.for([
+  { what: "new replies", reply: (lap) => `idea ${lap}`, payload: undefined, laps: 14, limit: "modelLaps" },
+  {
+    what: "new replies and the same message",
+    reply: (lap) => `idea ${lap}`,
+    payload: () => "again",
+    laps: 3,
+    limit: "repeatedLaps",
+  },
+  {
+    what: "the same reply and new messages",
+    reply: () => "idea",
+    payload: (lap) => `draft ${lap}`,
+    laps: 14,
+    limit: "laps",
+  },
+])("laps with $what are stopped by limits.$limit", async ({ reply, payload, laps, limit }, { rig }) => {
+  const { error } = await (await startWithModel(rig, reply, { modelLaps: 14 }, payload)).result();
+
+  expect(error.message).toMatch(new RegExp(`round ${laps} times.*limits\\.${limit}\\.`));
 });
 
 test.for(PROGRESS)("a new $kind on each lap keeps an exchange alive", async ({ say }, { rig }) => {

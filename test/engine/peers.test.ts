@@ -93,10 +93,25 @@ test("a receive that timed out takes no later message", async ({ rig }) => {
   expect(await outputOf(run)).toEqual({ a: ["timeout", "kept"] });
 });
 
-test("an agent that waits for a message until a timeout, with nobody to send one, is a deadlock", async ({ rig }) => {
-  const agents = agentsOf({ alone: (ctx) => codeOf(ctx.receive({ timeoutMs: 60 * MINUTE_MS })) });
+test.for(["receive", "watch"])(
+  "a %s with a timeout is a way out, and one with none is a deadlock",
+  async (kind, { rig }) => {
+    const wait = (ctx, options) => codeOf(kind === "watch" ? ctx.board.watch("key", options) : ctx.receive(options));
+    const agents = team({ patient: (ctx) => wait(ctx, { timeoutMs: 60 * MINUTE_MS }), stuck: (ctx) => wait(ctx, {}) });
+    const run = await start(rig, agents);
+    await rig.waiting(run, "lead", "patient", "stuck");
+    await rig.patrolled();
+    expect(await rig.states(run)).toEqual({ lead: "waiting", patient: "waiting", stuck: "waiting" });
+    await rig.advanceClock(60 * MINUTE_MS);
 
-  expect(await outputOf(start(rig, agents))).toBe("deadlock");
+    expect(await outputOf(run)).toEqual({ patient: "timeout", stuck: "deadlock" });
+  },
+);
+
+test("a cycle of asks with long timeouts is broken at once", async ({ rig }) => {
+  const ask = (to: string) => (ctx) => codeOf(ctx.ask(to, "yours?", { timeoutMs: 600 * MINUTE_MS }));
+
+  expect(await outputOf(start(rig, team({ a: ask("b"), b: ask("a") })))).toEqual({ a: "agent_ended", b: "deadlock" });
 });
 
 test("an ask fails when its recipient ends without replying, and later messages fail at once", async ({ rig }) => {

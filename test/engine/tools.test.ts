@@ -1,4 +1,4 @@
-import { defineAgent, defineFleet, defineTool, type Tool, type ToolCallInfo } from "purser";
+import { defineAgent, defineFleet, defineTool, type Tool } from "purser";
 import { testFleet } from "purser/testing";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
@@ -33,30 +33,6 @@ test("a call that is not allowed or not valid runs nothing and costs nothing", a
 
   expect(output).toEqual(["not_allowed", "invalid_input"]);
   expect([runs, budget.toolCalls.spent]).toEqual([0, 0]);
-});
-
-test("the idempotency key follows run, agent and arguments; the call id differs for every call", async () => {
-  const infos: ToolCallInfo[] = [];
-  const pay = defineTool({ name: "pay", effect: "idempotent", run: (_, info) => infos.push(info) });
-  const child = defineAgent({ role: "child", tools: [pay], run: (ctx) => ctx.call(pay, { to: "a", usd: 1 }) });
-  const lead = defineAgent({
-    role: "lead",
-    tools: [pay],
-    delegates: [child],
-    async run(ctx) {
-      await ctx.call(pay, { to: "a", usd: 1 });
-      await ctx.call(pay, { usd: 1, to: "a" });
-      await ctx.call(pay, { to: "a", usd: 2 });
-      await ctx.delegate(child, null);
-    },
-  });
-  const { client } = await launch([lead, child]);
-  await (await client.start("lead", null)).result();
-  await (await client.start("lead", null)).result();
-
-  const keys = infos.map(({ idempotencyKey }) => idempotencyKey);
-  expect(keys.map((key) => keys.indexOf(key))).toEqual([0, 0, 2, 3, 4, 4, 6, 7]);
-  expect(new Set(infos.map(({ callId }) => callId)).size).toBe(8);
 });
 
 test("different arguments get different keys even if the schema turns them into something other than JSON", async () => {

@@ -5,7 +5,7 @@ import { mcpTools } from "purser/mcp";
 import { scriptedModel } from "purser/testing";
 import { describe, expect, test } from "vitest";
 import { eventually } from "../support/eventually.js";
-import { codeOf, runOnce } from "../support/in-process.js";
+import { codeOf, launch, runOnce } from "../support/in-process.js";
 import { call, here, httpServer, isAlive, stdioServer } from "./servers.js";
 
 const TRANSPORTS = {
@@ -23,13 +23,16 @@ async function useOnce(server: object): Promise<{ stdout: string; stderr: string
 }
 
 describe.each(Object.entries(TRANSPORTS))("over %s", (_, start) => {
-  test("an unsafe call that loses its connection ends the agent, and no model is told", async () => {
-    const { die } = await mcpTools({ ...(await start()), timeoutMs: 10_000, tools: { die: {} } });
+  test("an unsafe call that loses its connection goes to a person, and no model is told", async () => {
+    const { die } = await mcpTools({ ...(await start()), tools: { die: {} } });
     const model = scriptedModel([{ toolCalls: [{ name: "die", args: {} }] }, { text: "I will try again." }]);
-    const payer = defineAgent({ role: "payer", model: "m", tools: [die] });
+    const { client } = await launch([defineAgent({ role: "payer", model: "m", tools: [die] })], {
+      models: { m: { model } },
+    });
+    await client.start("payer", "Pay");
 
-    const result = await runOnce([payer], { input: "Pay", models: { m: { model } }, timeoutMs: 10_000 });
-    expect(result).toMatchObject({ stopReason: "failed", error: { code: "unknown_outcome" } });
+    const summary = expect.stringContaining("gave no usable answer");
+    await eventually(() => client.approvals.list()).toMatchObject([{ kind: "unknown_outcome", summary }]);
     expect(model.calls).toHaveLength(1);
   });
 

@@ -89,7 +89,11 @@ test("structured content is kept, and binary content becomes files", async () =>
 });
 
 test("a server's faults open the breaker, and a caller's mistakes do not", async () => {
-  const { refuse } = await mcpTools({ url: (await httpServer()).url, breaker: { failures: 1 }, tools: { refuse: {} } });
+  const { refuse } = await mcpTools({
+    url: (await httpServer()).url,
+    breaker: { failures: 1, waitMs: 0 },
+    tools: { refuse: {} },
+  });
   const caller = defineAgent({
     role: "caller",
     tools: [refuse],

@@ -28,7 +28,7 @@ function serviceTool(name: string, settings: Partial<Pick<Tool, "effect" | "appr
 const checkIn = (ctx: Context) => ctx.step("check in", ({ signal }) => post({ tool: "step", args: ctx.id }, signal));
 
 const look = serviceTool("look", { effect: "read", breaker: { failures: 1 } });
-const search = serviceTool("search", { effect: "read", breaker: { failures: 3, cooldownMs: HOUR_MS } });
+const search = serviceTool("search", { effect: "read", breaker: { failures: 3, cooldownMs: HOUR_MS, waitMs: 0 } });
 const poll = serviceTool("poll", { effect: "read", polling: true });
 const wire = serviceTool("wire", {});
 const refund = serviceTool("refund", { approval: true });

@@ -6,6 +6,7 @@ import { startWorker } from "@purser/engine";
 import { flipSwitch, listBreakers, listSwitches, resetBreakers } from "@purser/store/controls";
 import { takeSpans } from "@purser/store/spans";
 import { writeStanding } from "@purser/store/standing";
+import { readDurability } from "@purser/store/stats";
 import { Store } from "@purser/store/store";
 import { threadKey } from "@purser/store/threads";
 import { purge } from "@purser/store/upkeep";
@@ -202,6 +203,16 @@ const SCENARIOS: Record<string, (scene: Scene) => Promise<unknown>> = {
   async writeStanding({ store }) {
     await writeStanding(store, { roles: {} }, 3);
     expect(await store.redis.hgetall(`${store.prefix}standing`)).toEqual({ json: '{"roles":{}}', fitted: "3" });
+  },
+
+  async countReplicas({ store }) {
+    await store.durability.setCount(2);
+    expect(await store.durability.readCount()).toMatchObject({ replicas: 2 });
+  },
+
+  async noteDurability({ store }) {
+    await store.call("noteDurability", { problem: "A replica is down." });
+    expect(await readDurability(store)).toEqual({ problem: "A replica is down." });
   },
 
   // The one that gives something up, so that no span is emitted twice.

@@ -8,9 +8,9 @@ function watchScripts(store) {
   const scripts = [];
   for (const command of ["purser", "purserWhenFull"]) {
     const send = store.redis[command].bind(store.redis);
-    store.redis[command] = (prefix, claim, ...transitions) => {
+    store.redis[command] = (prefix, claim, witnessed, ...transitions) => {
       scripts.push(transitions.filter((_, index) => index % 2 === 0));
-      return send(prefix, claim, ...transitions);
+      return send(prefix, claim, witnessed, ...transitions);
     };
   }
   return scripts;
@@ -87,14 +87,16 @@ test("a transition that goes to Redis's keys itself agrees with those around it"
   expect(go).toEqual([2]);
 });
 
-test("a transition that fails half-way hides nothing from the turn that it had fenced", async ({ store }) => {
-  const root = await startPuppet(store, {});
+test("a transition that fails half-way ends its run, and the workers that have its turns are told", async ({
+  store,
+}) => {
+  const [root, other] = [await startPuppet(store, {}), await startPuppet(store, {})];
   const child = await root.spawn("child");
-  await root.ask({ kind: "join", id: "child" });
+  const report = vi.spyOn(store, "report").mockImplementation(() => {});
   const broken = store.call("advance", { ...root.lease, from: root.entries.length });
-  const outcomes = await Promise.allSettled([broken, store.call("cancel", { id: root.runId })]);
 
-  expect(outcomes.map(({ status }) => status)).toEqual(["rejected", "fulfilled"]);
+  expect(await Promise.all([broken, other.exchange()])).toMatchObject([{ status: "ended" }, { status: "running" }]);
+  expect(report).toHaveBeenCalledExactlyOnceWith(expect.stringMatching(`${root.runId} is damaged.*field 'asks'`));
   const { signals } = await store.call("heartbeat", { worker: "puppeteer", leaseMs: 60_000, after: "0-0" });
   expect(signals).toEqual([`${root.ref}.ended`, `${child.ref}.ended`]);
 });

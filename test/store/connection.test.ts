@@ -20,25 +20,17 @@ async function listening(onConnection) {
   return server;
 }
 
-const open = async (redisUrl, onWarning?) => (await Store.open({ fleet: "any", redisUrl, onWarning })).close();
+const open = async (redisUrl) => (await Store.open({ fleet: "any", redisUrl })).close();
 
 test("a Redis that evicts is refused, with the setting to change", async () => {
   const url = await redisWith("--maxmemory-policy", "allkeys-lru");
   await expect(open(url)).rejects.toThrow(/allkeys-lru.*Set maxmemory-policy to noeviction/);
 });
 
-test("there is a warning unless every write is fsynced", async () => {
-  const warnings = [];
-  await open(await redisWith("--appendonly", "yes", "--appendfsync", "always"), (text) => warnings.push(text));
-  expect(warnings).toEqual([]);
-  await open(await redisWith("--appendonly", "yes"), (text) => warnings.push(text));
-  expect(warnings).toEqual([expect.stringContaining("appendfsync always")]);
-});
-
 test("a password in the URL is used, and is in no message", async () => {
   const port = await freePort();
   await redisWith("--bind", "127.0.0.1", "--port", String(port), "--requirepass", "p@ss word");
-  await open(`redis://:${encodeURIComponent("p@ss word")}@127.0.0.1:${port}`);
+  await open(`redis://:${encodeURIComponent("p@ss word")}@127.0.0.1:${port}?durability=off`);
 
   const error = await open(`redis://:hunter2@127.0.0.1:${port}`).catch((thrown) => thrown);
   expect(error.message).toMatch(/Check the user and password/);

@@ -33,8 +33,8 @@ test("a worker gets back a turn whose claim it never heard of, and keeps the one
   await unheard.claim(identity);
   const known = await startPuppet(store, {}, { claimed: false });
   const [taken, finish] = [[], gate()];
-  const run = ({ ref, epoch }) => {
-    taken.push({ ref, epoch });
+  const run = ({ ref }) => {
+    taken.push(ref);
     return finish.opened;
   };
   const intake = new Intake(store, { identity, roles, log: console, run });
@@ -42,15 +42,12 @@ test("a worker gets back a turn whose claim it never heard of, and keeps the one
   finish.open();
   await intake.stop();
 
-  expect(taken).toEqual([
-    { ref: known.ref, epoch: expect.any(Number) },
-    { ref: unheard.ref, epoch: expect.any(Number) },
-  ]);
+  expect(taken).toEqual([known.ref, unheard.ref]);
 });
 
 test("a claim that keeps failing is logged, once", async ({ store }) => {
   const due = `${store.prefix}due:plain`;
-  await store.redis.zadd(due, 1, "deleted.0");
+  await store.redis.set(due, "not a sorted set");
   const log = { error: vi.fn() };
   const intake = new Intake(store, { identity, roles, log, run: (turn) => end(store, turn) });
   for (let count = 0; count < 3; count++) await intake.answer("plain");

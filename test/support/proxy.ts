@@ -12,13 +12,15 @@ export interface RedisProxy {
 
 /** Passes on what clients send to Redis. `onConnection` passes on the replies, or does not. */
 export async function startProxy(
-  redisUrl: string,
+  target: string | (() => string),
   onConnection: (client: Socket, redis: Socket) => void,
 ): Promise<RedisProxy> {
-  const path = socketPathOf(redisUrl);
+  const urlNow = typeof target === "string" ? () => target : target;
   const clients = new Set<Socket>();
   const server = createServer((client) => {
     if (proxy.isRefusing) return void client.destroy();
+    const redisUrl = urlNow();
+    const path = socketPathOf(redisUrl);
     const redis = path ? connect(path) : connect(Number(new URL(redisUrl).port), new URL(redisUrl).hostname);
     clients.add(client);
     client.on("error", () => {}).on("close", () => clients.delete(client) && redis.destroy());
@@ -28,7 +30,7 @@ export async function startProxy(
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const proxy: RedisProxy = {
-    url: `redis://127.0.0.1:${(server.address() as AddressInfo).port}${redisUrl.endsWith("?durability=off") ? "?durability=off" : ""}`,
+    url: `redis://127.0.0.1:${(server.address() as AddressInfo).port}${urlNow().endsWith("?durability=off") ? "?durability=off" : ""}`,
     isRefusing: false,
     cut() {
       for (const client of clients) client.destroy();

@@ -128,12 +128,15 @@ export class Rig {
     return (await this.client.approvals.list()) as [Approval, ...Approval[]];
   }
 
-  /** A worker in the test's own process. Its errors are another copy of the classes in "purser": match on `code`. */
-  async localWorker(agents: Agent[], settings: FleetSettings & { log?: Logger } = {}): Promise<void> {
+  /** A worker in the test's own process. Its errors are another copy of the classes in "purser": match on `code`. It gives a function that stops it. */
+  async localWorker(agents: Agent[], settings: FleetSettings & { log?: Logger } = {}): Promise<() => Promise<void>> {
     const { cache = false, log = createLogger("silent"), ...rest } = settings;
     const fleet = defineFleet({ name: this.name, agents, ...rest });
     const worker = await startWorker({ fleet, redisUrl: this.redisUrl, log, cache });
-    this.stops.push(() => worker.stop(AbortSignal.abort()));
+    let stopping: Promise<void> | undefined;
+    const stop = () => (stopping ??= worker.stop(AbortSignal.abort()));
+    this.stops.push(stop);
+    return stop;
   }
 
   /** Moves the fleet's clock, and does nothing that this makes due. */

@@ -39,3 +39,18 @@ test("a gist ignores counters and key order, and nothing else", () => {
   expect(gistOf({ amount: 1 })).not.toBe(gistOf({ amount: 2 }));
   expect(gistOf({ turn: "left" })).not.toBe(gistOf({ turn: "right" }));
 });
+
+test("a ring whose 200 laps are longer than the chain that is read is still stopped there", () => {
+  const ring = (trips: number) =>
+    Array.from({ length: 500 }, (_, age) => ({
+      from: `${(age + 1) % 5}`,
+      to: `${age % 5}`,
+      gist: `${age}`,
+      isFresh: true,
+      trips,
+    }));
+  const limits = { laps: 12, repeatedLaps: 3, modelLaps: 200 };
+
+  expect(findLoop(ring(199), limits)).toMatchObject({ laps: 199, limit: undefined });
+  expect(findLoop(ring(200), limits)).toMatchObject({ laps: 200, limit: "modelLaps" });
+});

@@ -1,4 +1,12 @@
-import { fileVerdicts, raiseAlerts, readSuspects, type Suspect, type Verdict, watchFor } from "@purser/store/findings";
+import {
+  fileVerdicts,
+  raiseAlerts,
+  readSuspects,
+  type Suspect,
+  type Verdict,
+  type Warning,
+  watchFor,
+} from "@purser/store/findings";
 import { Store } from "@purser/store/store";
 import { Ticker } from "@purser/store/ticker";
 import { inspect } from "./inspect.js";
@@ -7,7 +15,7 @@ import type { Service, ServiceOptions } from "./service.js";
 const POLL_MS = 250;
 
 /** Looks into one batch of suspects. False if there were none. */
-async function patrol(store: Store): Promise<boolean> {
+async function patrol(store: Store, warn: (warnings: Warning[]) => void): Promise<boolean> {
   const suspects = await readSuspects(store);
   const found = new Set<string>();
   let cleared: (Verdict & { suspect: Suspect })[] = [];
@@ -18,22 +26,23 @@ async function patrol(store: Store): Promise<boolean> {
     cleared.push({ suspect, ...verdict });
     if (!verdict.finding) continue;
     found.add(suspect.run);
-    await fileVerdicts(store, cleared);
+    warn(await fileVerdicts(store, cleared));
     cleared = [];
   }
-  if (cleared.length > 0) await fileVerdicts(store, cleared);
+  if (cleared.length > 0) warn(await fileVerdicts(store, cleared));
   return suspects.length > 0;
 }
 
 /** Finds deadlocks and message loops for the supervisor to act on, and gives warnings. It keeps no state of its own. */
 export async function startWatchdog({ log, ...options }: ServiceOptions): Promise<Service> {
   const store = await Store.open({ ...options, patient: true, onTrouble: (message) => log.error(message) });
+  function warn(warnings: Warning[]): void {
+    for (const { runId, message, ...fields } of warnings) log.warn({ run: runId, ...fields }, message);
+  }
   const patroller: Ticker = new Ticker(POLL_MS, log, async () => {
-    if (await patrol(store)) patroller.within(0);
+    if (await patrol(store, warn)) patroller.within(0);
   });
-  const warner = new Ticker(POLL_MS, log, async () => {
-    for (const { runId, message, ...fields } of await raiseAlerts(store)) log.warn({ run: runId, ...fields }, message);
-  });
+  const warner = new Ticker(POLL_MS, log, async () => warn(await raiseAlerts(store)));
   await watchFor(store, "suspects", () => patroller.within(0));
   return {
     store,

@@ -24,6 +24,7 @@ local function run(name, args)
   if not KEEPS_CACHE[name] then Records.flush() end
   subject = nil
   local ok, answer = pcall(perform, name, args)
+  if not ok then Delivery.caller = nil end
   if not ok and subject and pcall(Faults.record, subject, answer) and name ~= "start" then ok, answer = pcall(perform, name, args) end
   Chores.defer()
   Delivery.caller = nil

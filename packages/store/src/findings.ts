@@ -80,7 +80,7 @@ export interface Verdict {
   warning?: string[];
 }
 
-export function fileVerdicts(store: Store, verdicts: (Verdict & { suspect: Suspect })[]): Promise<void> {
+export function fileVerdicts(store: Store, verdicts: (Verdict & { suspect: Suspect })[]): Promise<Warning[]> {
   return store.call("fileVerdicts", {
     verdicts: verdicts.map(({ suspect: { name, ticket }, finding, warning }) => ({
       name,

@@ -33,7 +33,10 @@ test.each([
   ["redis://hunter2:12?family=4@a", "percent-encode"],
   ["redis://:hunter2#@a", "percent-encode"],
   ["redis://:hunter2%@a", "percent-encode"],
-  ["redis+sentinel://a/main?sentinelPassword=x&hunter2", "takes: family, sentinelUsername, sentinelPassword"],
+  [
+    "redis+sentinel://a/main?sentinelPassword=x&hunter2",
+    "takes: durability, family, sentinelUsername, sentinelPassword",
+  ],
   ["redis://:hunter2@a?ca=ca.crt", "With rediss, also: ca"],
   ["rediss://a?key=hunter2", "both cert and key"],
   ["redis://a?family=hunter2", "4 or 6"],

@@ -13,16 +13,6 @@ function Alerts.answered(step)
   step.quiet = nil
 end
 
--- Once for each run.
-function Alerts.longExchange(ref, cycle)
-  local agent = Agents.at(ref)
-  local run = agent and Runs.get(agent.run)
-  if not run or run.longExchange then return end
-  run.longExchange = table.concat(cycle, " → ")
-  Records.save(run)
-  redis.call("ZADD", Alerts.key, now, "laps " .. ref .. " " .. Fleet.policy().limits.laps)
-end
-
 -- Compares the tokens of a run's present minute with the mean of the last few in which it spent any.
 function Alerts.spent(agent, tokens)
   local node = Tree.node(agent.run, 0)

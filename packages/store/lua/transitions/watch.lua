@@ -31,28 +31,44 @@ function Transitions.readTrail(args)
   return { hops = Json.list(hops), laps = limits.laps, repeatedLaps = limits.repeatedLaps, modelLaps = limits.modelLaps }
 end
 
+local function raise(agent, warning)
+  Log.event(agent, { type = "warning", code = warning.code, message = warning.message })
+  warning.runId, warning.agent, warning.role = agent.run, agent.id, agent.role
+  return warning
+end
+
+-- Once for each run.
+local function warnOfLaps(agent, cycle)
+  local run = Runs.get(agent.run)
+  if run.endedAt or run.wasWarnedOfLaps then return nil end
+  run.wasWarnedOfLaps = true
+  Records.save(run)
+  local message = table.concat(cycle, " → ") .. " has gone round " .. Fleet.policy().limits.laps
+    .. " times with nothing new but its models' replies. The run will be ended at limits.modelLaps."
+  return raise(agent, { code = "long_exchange", message = message })
+end
+
 --[[ Clears suspects that have been looked into, and files what was found for the supervisor.
   Args    verdicts: each { name, ticket, finding (JSON, if any), warning (the cycle of a long exchange, if any) }
+  Reply   the warnings that it raised
   Resend  safe: a finding is filed under its suspect's name, and is checked again before it is acted on
 ]]
 function Transitions.fileVerdicts(args)
+  local raised = {}
   for _, verdict in ipairs(args.verdicts) do
     local ticket = tonumber(redis.call("ZSCORE", prefix .. "suspects", verdict.name))
     if ticket == verdict.ticket then redis.call("ZREM", prefix .. "suspects", verdict.name) end
-    if ticket and verdict.warning then Alerts.longExchange(string.match(verdict.name, "%S+$"), verdict.warning) end
+    local agent = ticket and verdict.warning and Agents.at(string.match(verdict.name, "%S+$"))
+    if agent then raised[#raised + 1] = Faults.guard(agent.run, warnOfLaps, agent, verdict.warning) end
     if ticket and verdict.finding then
       redis.call("HSET", prefix .. "findings", verdict.name, verdict.finding)
       Log.nudge(prefix .. "findings")
     end
   end
+  return Json.list(raised)
 end
 
 local function describeAlert(kind, agent, step, figure)
-  if kind == "laps" then
-    local message = Runs.get(agent.run).longExchange .. " has gone round " .. figure
-      .. " times with nothing new but its models' replies. The run will be ended at limits.modelLaps."
-    return { code = "long_exchange", message = message }
-  end
   if kind == "quiet" then
     local name = step.capability.name
     return { code = "tool_quiet", message = 'The tool "' .. name .. '" has not answered for ' .. figure .. " ms." }
@@ -61,11 +77,8 @@ local function describeAlert(kind, agent, step, figure)
   return { code = "token_rate", message = message }
 end
 
-local function raise(kind, agent, number, figure)
-  local warning = describeAlert(kind, agent, number and Steps.get(agent, number), figure)
-  Log.event(agent, { type = "warning", code = warning.code, message = warning.message })
-  warning.runId, warning.agent, warning.role = agent.run, agent.id, agent.role
-  return warning
+local function raiseAlert(kind, agent, number, figure)
+  return raise(agent, describeAlert(kind, agent, number and Steps.get(agent, number), figure))
 end
 
 --[[ Turns the alerts that are due into `warning` events, once each.
@@ -78,7 +91,7 @@ function Transitions.raiseAlerts()
     redis.call("ZREM", Alerts.key, alert)
     local kind, ref, figure = string.match(alert, "^(%a+) (%S+) (%d+)$")
     local agent, number = Agents.at(ref)
-    if agent and not Runs.get(agent.run).endedAt then raised[#raised + 1] = Faults.guard(agent.run, raise, kind, agent, number, figure) end
+    if agent and not Runs.get(agent.run).endedAt then raised[#raised + 1] = Faults.guard(agent.run, raiseAlert, kind, agent, number, figure) end
   end
   return Json.list(raised)
 end

@@ -1,0 +1,82 @@
+import { fileURLToPath } from "node:url";
+import { startThrowawayRedis } from "@purser/store/server/throwaway";
+import { expect } from "vitest";
+import { shell } from "../cli/helpers.js";
+import { own, rigOn } from "../redis/helpers.js";
+import { eventually } from "../support/eventually.js";
+import { gate } from "../support/gate.js";
+import { test } from "../support/rig.js";
+import { outputOf } from "../support/team.js";
+
+const FLEET = new URL("./troubled-fleet.ts", import.meta.url);
+
+test("an input that crashes its worker fails alone, though others were in calls beside it each time", async ({
+  rig,
+}) => {
+  const answering = gate();
+  rig.service.respond = () => answering.opened.then(() => "read");
+  let worker = await rig.worker(FLEET);
+  const bystanders = await Promise.all(Array.from({ length: 12 }, () => rig.client.start("reader", null)));
+  await eventually(() => rig.service.calls).toHaveLength(12);
+  const poison = await rig.client.start("reader", "/no/such/file");
+  for (let crashes = 1; crashes <= 8; crashes++) {
+    expect(await worker.exited).toBe(1);
+    await rig.expireLeases();
+    worker = rig.spawn(["worker", fileURLToPath(FLEET)]);
+    if ((await poison.status()).state === "ended") break;
+  }
+  answering.open();
+
+  expect(await outputOf(poison)).toMatchObject({ code: "crash_loop" });
+  expect(await Promise.all(bystanders.map(outputOf))).toEqual(Array(12).fill("read"));
+});
+
+test.for([
+  ["were given", (index: number) => `${index}`.padEnd(1_500_000, "x")],
+  ["have made", () => 500_000],
+] as const)(
+  "a worker with a small heap outlives suspended handlers that %s more than it",
+  async ([, inputOf], { rig }) => {
+    const worker = await rig.worker(FLEET, { env: { NODE_OPTIONS: "--max-old-space-size=128" } });
+    const dead = worker.exited.then((how) => Promise.reject(new Error(`The worker ended with ${how}.`)));
+    dead.catch(() => {});
+    for (let index = 0; index < 90; index++) {
+      const run = await rig.client.start("filer", inputOf(index));
+      await Promise.race([dead, eventually(() => rig.client.approvals.list({ runId: run.id })).toHaveLength(1)]);
+    }
+    const [{ id, runId }] = await rig.questions(90);
+    await rig.client.approvals.decide(id, { approved: true });
+
+    expect(await outputOf(rig.client.run(runId))).toBeGreaterThan(499_999);
+  },
+);
+
+test("doctor warns before Redis is full, and a full one lets a shorter retention through", async () => {
+  const redis = await own(startThrowawayRedis());
+  const rig = await rigOn(redis.url);
+  await Promise.all([rig.worker(FLEET), rig.local("supervisor")]);
+  for (let index = 0; index < 10; index++) await outputOf(rig.client.start("echo", "x".repeat(1_000_000)));
+  const used = Number(/used_memory:(\d+)/.exec(await rig.store.redis.info("memory"))[1]);
+  const { purser } = shell({
+    REDIS_URL: redis.url,
+    PURSER_FLEET: rig.name,
+    TEST_FLEET: rig.name,
+    TEST_RETENTION_MS: "1",
+  });
+  await rig.store.redis.config("SET", "maxmemory", Math.floor(used / 0.85));
+  expect(await purser(["doctor"])).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/Warning: Redis has used \d+%/),
+  });
+  await rig.store.redis.config("SET", "maxmemory", Math.floor(used * 0.7));
+  await expect(rig.client.start("echo", "refused")).rejects.toThrow("purser register");
+  expect(await purser(["doctor"])).toMatchObject({ code: 1, stdout: expect.stringContaining("No run can start") });
+
+  expect((await purser(["register", fileURLToPath(FLEET)])).code).toBe(0);
+  await eventually(() =>
+    rig.client.start("echo", "hello").then(
+      () => "started",
+      ({ code }) => code,
+    ),
+  ).toBe("started");
+});
