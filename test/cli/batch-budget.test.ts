@@ -33,7 +33,7 @@ test("the shares of runs in flight count against the total, after a SIGKILL too"
   expect(await spent()).toBe(90);
 });
 
-test("a line that the money stopped keeps its partial result, and runs again only when there is more", async () => {
+test("a line that the money stopped keeps its partial result, and goes on only when there is more", async () => {
   const { batch, rows, spent } = await office([{ text: "a" }, { text: "b", costs: [10, 20] }, { text: "c" }]);
   await batch("--tokens", "25");
   await batch("--tokens", "25");
@@ -41,8 +41,8 @@ test("a line that the money stopped keeps its partial result, and runs again onl
   expect(await spent()).toBe(20);
 
   const { stdout } = await batch("--tokens", "60", "--json");
-  expect(JSON.parse(stdout)).toMatchObject({ lines: 3, pending: 0, ended: { done: 3 }, spent: { tokens: 60 } });
-  expect(await spent()).toBe(60);
+  expect(JSON.parse(stdout)).toMatchObject({ lines: 3, pending: 0, ended: { done: 3 }, spent: { tokens: 50 } });
+  expect(await spent()).toBe(50);
 });
 
 test("a default share grows for a large first call, but a budget that the user set does not", async () => {
@@ -57,7 +57,7 @@ test("a default share grows for a large first call, but a budget that the user s
   expect(fixed.rows()).toMatchObject([{}, { output: "SMALL" }, { stopReason: "budget_exhausted" }]);
   await fixed.batch("--usd", "1", "--run-usd", "0.6");
   expect(fixed.rows()[2]).toMatchObject({ output: "LARGE" });
-  expect(fixed.begun()).toEqual(["large", "large", "small", "too dear"]);
+  expect(fixed.begun()).toEqual(["large", "small", "too dear"]);
 });
 
 test("it stops when lines in a row cannot begin on all that is left, but not for large ones here and there", async () => {

@@ -41,7 +41,7 @@ test("bad lines are reported by number, and the rest go on, in a file as Windows
   for (const report of [/Line 3: It is not JSON/, /Line 4: .*text/, /Line 5: failed.*no good/, /Line 6: .*UTF-8/]) {
     expect(stderr).toMatch(report);
   }
-  expect(stderr).toContain("1 line ended badly, and will run again only with --retry");
+  expect(stderr).toContain("1 line ended badly, and will go on only with --retry");
   expect(rows()).toMatchObject([
     { line: 1, output: "CAFÉ" },
     { line: 3, stopReason: "invalid", runId: null },
@@ -54,7 +54,7 @@ test("bad lines are reported by number, and the rest go on, in a file as Windows
   await batch();
   expect(begun()).toEqual(["café", "last", "x"]);
   await batch("--retry");
-  expect(begun()).toEqual(["café", "last", "x", "x"]);
+  expect(begun()).toEqual(["café", "last", "x"]);
 });
 
 test("only new and edited lines are run again, whatever was torn", async () => {

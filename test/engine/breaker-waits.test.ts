@@ -161,6 +161,34 @@ test.for([
   expect(await Promise.all(runs.map(outputOf))).toEqual(["shipped", "shipped"]);
 });
 
+test("a tenant whose calls always fail cannot keep the shared breaker open by being every probe", async ({ rig }) => {
+  const shop = await serveShop(rig);
+  for (const tenant of ["a", "b", "c", "d", "e"]) await shop.fail(1, tenant);
+  const doomed = await Promise.all(Array.from({ length: 12 }, () => shop.begin("typo", "careless")));
+  for (const run of doomed) await rig.waiting(run, "clerk");
+  const healthy = await shop.queue("careful");
+  for (let probes = 1; probes <= 2 && (await healthy.status()).state !== "ended"; probes++) {
+    await rig.advanceClock(COOLDOWN_MS);
+    await eventually(() => shop.signals.length).toBeGreaterThanOrEqual(5 + probes);
+    await eventually(() => readDepths(rig.store, ["clerk"])).toMatchObject([{ due: 0, running: 0 }]);
+  }
+
+  expect(await outputOf(healthy)).toBe("shipped");
+});
+
+test("a slow probe is joined by another after a cooldown", async ({ rig }) => {
+  const shop = await serveShop(rig);
+  await shop.fail(5);
+  await rig.waiting(await shop.begin("slow"), "clerk");
+  const next = await shop.queue();
+  await rig.advanceClock(COOLDOWN_MS);
+  await eventually(() => shop.signals).toHaveLength(6);
+  await rig.advanceClock(COOLDOWN_MS);
+
+  expect(await outputOf(next)).toBe("shipped");
+  shop.slow.open();
+});
+
 test("the breaker of a tenant that never calls again is forgotten", async ({ rig }) => {
   const shop = await serveShop(rig);
   await shop.fail(5, "gone");

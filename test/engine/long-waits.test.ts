@@ -31,6 +31,17 @@ test("three days for an approval are not cut short, for the waiter or its ancest
   expect(await outputOf(run)).toEqual({ signer: true, idler: { stopReason: "deadline" } });
 });
 
+test("a peer that waits for the waiter is not cut short either", async ({ rig }) => {
+  const boss = async (ctx: Context) => (await ctx.receive()).reply(await approve(ctx));
+  const run = await start(rig, team({ writer: (ctx) => ctx.ask("boss", "May I?"), boss }));
+  const [{ id }] = await rig.questions(1);
+  await rig.waiting(run, "lead", "writer", "boss");
+  await rig.advanceClock(2.9 * DAY_MS);
+  await rig.client.approvals.decide(id, { approved: true });
+
+  expect(await outputOf(run)).toEqual({ writer: true });
+});
+
 test.for<[string, (ctx: Context) => Promise<unknown>, string]>([
   ["sleep", (ctx) => ctx.sleep(3 * DAY_MS), "not refused"],
   ["receive", (ctx) => ctx.receive(THREE_DAYS), "timeout"],

@@ -112,7 +112,7 @@ test.for([
     what: "the same reply and new messages",
     reply: () => "idea",
     payload: (lap) => `draft ${lap}`,
-    laps: 14,
+    laps: 13,
     limit: "laps",
   },
 ])("laps with $what are stopped by limits.$limit", async ({ reply, payload, laps, limit }, { rig }) => {

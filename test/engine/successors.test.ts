@@ -239,17 +239,91 @@ test("if new code pays with other arguments, a person is asked first", async ({ 
   expect([(await rig.questions(1))[0].summary, calls.length]).toEqual([expect.stringContaining("other arguments"), 2]);
 });
 
-test("if retention has deleted the earlier run, keys are kept and each unsafe call is asked about", async ({ rig }) => {
-  const { calls, keys, trouble, pay, ship, tools } = world();
-  const { next } = await line(rig, tools, { lead: (ctx) => ctx.call(ship, "box").then(() => ctx.call(pay, "ann")) });
-  trouble.set("pay ann", "fail");
+test.for(["retention has deleted", "Redis has lost writes of"])(
+  "if %s the earlier run, each call with an effect is asked about",
+  async (how, { rig }) => {
+    const { calls, keys, trouble, ship, tools } = world();
+    const { next } = await line(rig, tools, { lead: (ctx) => ctx.call(ship, "box") });
+    trouble.set("ship box", "fail");
+    const first = await next();
+    await first.result();
+    if (how.startsWith("Redis"))
+      await rig.store.redis.hset(`${rig.store.prefix}eras`, "rewoundAt", (await first.status()).endedAt);
+    else await rig.advanceClock(8 * 86_400_000);
+    while (await rig.store.call("purge"));
+    const second = await next();
+    expect([(await rig.questions(1))[0].summary, calls.length]).toEqual([
+      expect.stringContaining("no longer has all"),
+      1,
+    ]);
+    await decide(rig, { retry: true });
+
+    expect([await outputOf(second), keys]).toEqual(["ship box done", [keys[0], keys[0]]]);
+  },
+);
+
+test.for(["call", "child"])("a branch that goes on does not overtake one whose %s has paid", async (kind, { rig }) => {
+  const { calls, trouble, pay, look, tools } = world();
+  async function branch(ctx: Context, name: string, lookups: number) {
+    for (let count = 0; count < lookups; count++) await ctx.call(look, `${name} ${count}`);
+    return kind === "call" ? ctx.call(pay, name) : ctx.delegate("payer", name);
+  }
+  const { next } = await line(rig, tools, {
+    lead: (ctx) =>
+      Promise.all([branch(ctx, "ann", 1), branch(ctx, "bob", 20).then((paid) => ctx.approval({ summary: paid }))]),
+    payer: (ctx, name) => ctx.call(pay, name),
+  });
+  trouble.set("look ann 0", "hang");
+  const first = await next();
+  await rig.questions(1);
+  await first.cancel();
+  await next();
+  await eventually(() => calls).toContain("pay ann");
+
+  expect(await rig.questions(1)).toMatchObject([{ kind: "question" }]);
+  expect(calls.filter((call) => call.startsWith("pay"))).toEqual(["pay bob", "pay ann"]);
+});
+
+test.for([
+  [
+    "moves a payment to a child",
+    (ctx, pay) => ctx.call(pay, "ann"),
+    (ctx) => ctx.delegate("payer", "ann"),
+    "Another agent",
+  ],
+  [
+    "gives a child that paid another input",
+    (ctx) => ctx.delegate("payer", "ann"),
+    (ctx) => ctx.delegate("payer", "Ann"),
+    "other arguments",
+  ],
+] as const)("if new code %s, a person is asked first", async ([, before, after, words], { rig }) => {
+  const { calls, trouble, pay, ship, tools } = world();
+  let begin = before;
+  const { next } = await line(rig, tools, {
+    lead: (ctx) => begin(ctx, pay).then(() => ctx.call(ship, "box")),
+    payer: (ctx, name) => ctx.call(pay, name),
+  });
+  trouble.set("ship box", "fail");
   await (await next()).result();
-  await rig.advanceClock(8 * 86_400_000);
-  while (await rig.store.call("purge"));
+  begin = after;
   await next();
 
-  expect((await rig.questions(1))[0].summary).toContain("Redis no longer has that run");
-  expect([calls, keys[2]]).toEqual([["ship box", "pay ann", "ship box"], keys[0]]);
+  expect([(await rig.questions(1))[0].summary, calls.length]).toEqual([expect.stringContaining(words), 2]);
+});
+
+test("a call that was rejected is not made unasked once its rule is dropped", async ({ rig }) => {
+  const { calls, tool } = world();
+  let asks = true;
+  const wire = tool("wire", { approval: () => asks });
+  const { next } = await line(rig, [wire], { lead: (ctx) => ctx.call(wire, "ann") });
+  const first = await next();
+  await decide(rig, { approved: false });
+  await first.result();
+  asks = false;
+  await next();
+
+  expect([(await rig.questions(1))[0].kind, calls]).toEqual(["tool", []]);
 });
 
 test("runs that each began from the start, as the first release's resumes did, all count", async ({ rig }) => {

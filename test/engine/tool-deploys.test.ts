@@ -50,6 +50,15 @@ test.for<[string, z.ZodType, z.ZodType, object]>([
   expect([await ending(), made]).toEqual(["not refused", [shown]]);
 });
 
+test("no field of the arguments can change what is shown", async ({ rig }) => {
+  const args = { to: "x", dates: [["to"]], args: { to: "y" } };
+  const { made, decide, ending } = await refundOn(rig, { approval: true }, args);
+  expect((await rig.questions(1))[0].args).toEqual(args);
+  await decide({ approved: true });
+
+  expect([await ending(), made]).toEqual(["not refused", [args]]);
+});
+
 test("a default that differs each time is used as it was shown, and a date is still a date", async ({ rig }) => {
   const input = z.object({ id: z.string().default(randomUUID), on: z.date() });
   const { made, decide, ending } = await refundOn(rig, { approval: true, input }, { on: new Date(86_400_000) });

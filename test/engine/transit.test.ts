@@ -1,4 +1,6 @@
+import { execFile } from "node:child_process";
 import { request } from "node:http";
+import { promisify } from "node:util";
 import { gzipSync } from "node:zlib";
 import { defineAgent, defineTool, type Tool, UnknownOutcomeError } from "purser";
 import { scriptedModel } from "purser/testing";
@@ -28,6 +30,7 @@ async function bank(answer: keyof typeof ANSWERS) {
   const payments = [];
   const server = await serveJson(async (body, _, response) => {
     payments.push(body);
+    onPayment();
     ANSWERS[answer](response);
   });
   onTestFinished(server.close);
@@ -47,6 +50,13 @@ const wrapped = (url: string) =>
 class APIConnectionError extends Error {}
 const bySdk = (url: string) =>
   json(url).catch((cause) => Promise.reject(new APIConnectionError("No luck.", { cause })));
+
+let onPayment = () => {};
+function abortedOnArrival(url: string) {
+  const controller = new AbortController();
+  onPayment = () => controller.abort(new Error("The customer left."));
+  return json(url, { signal: controller.signal });
+}
 
 const IN_TRANSIT: [string, keyof typeof ANSWERS, (url: string) => Promise<unknown>, Partial<Tool>?][] = [
   ["a reset", "reset", json],
@@ -71,6 +81,20 @@ const IN_TRANSIT: [string, keyof typeof ANSWERS, (url: string) => Promise<unknow
   ["a 5xx in a message", 503, refuseWith(({ status }) => new Error(`HTTP ${status}`))],
   ["a 5xx by its name", 503, refuseWith(({ statusText }) => new Error(`Cannot pay: ${statusText}`))],
   ["a response that is thrown", 503, refuseWith((response) => response)],
+  ["an abort with a reason of its own", "silence", abortedOnArrival],
+  [
+    "a child process that took too long",
+    "otherShape",
+    (url) => post(url).then(() => promisify(execFile)("sleep", ["9"], { timeout: 1 })),
+  ],
+  ...["timeout", "Query read timeout", "API error 503: sorry", "Payment failed: 502", "Request failed with 500"].map(
+    (message) => [`the message "${message}"`, 503, refuseWith(() => new Error(message))],
+  ),
+  ...[{ code: 503 }, { cause: 503 }, { cause: "ECONNRESET" }].map((fields) => [
+    JSON.stringify(fields),
+    503,
+    refuseWith(() => withFields(fields)),
+  ]),
   ["a result that fails the output schema", "otherShape", json, { output: z.string() }],
   ["a result that is not JSON", "otherShape", post],
   ["an UnknownOutcomeError", "otherShape", refuseWith(() => new UnknownOutcomeError("The bank says pending."))],

@@ -1,4 +1,5 @@
 import { fileURLToPath } from "node:url";
+import { readRegistry } from "@purser/store/registry";
 import { startThrowawayRedis } from "@purser/store/server/throwaway";
 import { expect } from "vitest";
 import { shell } from "../cli/helpers.js";
@@ -6,7 +7,7 @@ import { own, rigOn } from "../redis/helpers.js";
 import { eventually } from "../support/eventually.js";
 import { gate } from "../support/gate.js";
 import { test } from "../support/rig.js";
-import { outputOf } from "../support/team.js";
+import { agentsOf, outputOf } from "../support/team.js";
 
 const FLEET = new URL("./troubled-fleet.ts", import.meta.url);
 
@@ -29,6 +30,27 @@ test("an input that crashes its worker fails alone, though others were in calls 
 
   expect(await outputOf(poison)).toMatchObject({ code: "crash_loop" });
   expect(await Promise.all(bystanders.map(outputOf))).toEqual(Array(12).fill("read"));
+});
+
+test("an agent that never waits makes room for a suspect's last trial between its calls", async ({ rig }) => {
+  let isTried = false;
+  async function loop(ctx) {
+    for (let count = 0; count < 20_000 && !(await ctx.step("look", () => isTried)); count++);
+    return isTried;
+  }
+  const agents = agentsOf({ busy: loop, suspect: () => (isTried = true) });
+  await rig.localWorker(agents);
+  const busy = await rig.client.start("busy", null);
+  await eventually(() => rig.states(busy)).toEqual({ busy: "running" });
+  const roles = [{ role: "suspect", concurrency: 1, held: 0, why: "backlog" }];
+  const lose = (worker) => [["claim", { worker, leaseMs: 0, roles }], ["sweep"]];
+  const { digest } = await readRegistry(rig.store);
+  const order = { role: "suspect", deliverable: '"work"' };
+  const start = ["start", { id: "a".repeat(20), order, limit: {}, timeoutMs: 60_000, defaulted: {}, digest }];
+  // In one script, so that the real worker cannot take it first.
+  await Promise.all([start, ...lose("one"), ...lose("two")].map((call) => rig.store.call(...call)));
+
+  expect(await outputOf(busy)).toBe(true);
 });
 
 test.for([
@@ -55,7 +77,7 @@ test("doctor warns before Redis is full, and a full one lets a shorter retention
   const redis = await own(startThrowawayRedis());
   const rig = await rigOn(redis.url);
   await Promise.all([rig.worker(FLEET), rig.local("supervisor")]);
-  for (let index = 0; index < 10; index++) await outputOf(rig.client.start("echo", "x".repeat(1_000_000)));
+  for (let index = 0; index < 40; index++) await outputOf(rig.client.start("echo", "x".repeat(200_000)));
   const used = Number(/used_memory:(\d+)/.exec(await rig.store.redis.info("memory"))[1]);
   const { purser } = shell({
     REDIS_URL: redis.url,
@@ -63,7 +85,7 @@ test("doctor warns before Redis is full, and a full one lets a shorter retention
     TEST_FLEET: rig.name,
     TEST_RETENTION_MS: "1",
   });
-  await rig.store.redis.config("SET", "maxmemory", Math.floor(used / 0.85));
+  await rig.store.redis.config("SET", "maxmemory", Math.floor(used / 0.92));
   expect(await purser(["doctor"])).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(/Warning: Redis has used \d+%/),

@@ -1,3 +1,4 @@
+import { openClient } from "@purser/client";
 import { readDurability } from "@purser/store/stats";
 import { connect } from "purser";
 import { describe, expect, test } from "vitest";
@@ -132,6 +133,28 @@ describe("with replicas", () => {
 
     expect(JSON.parse((await purserOn(rig)(["replicas", "0", "--json"])).stdout)).toEqual({ replicas: 0, online: 1 });
     expect([(await run.result()).stopReason, paid]).toEqual(["done", ["ann"]]);
+  });
+
+  test("a process that cannot open its connection for waiting says so, and a start that has acted is not called harmless", async () => {
+    const primary = await serverWith();
+    await addReplica(primary);
+    const rig = await rigOn(`redis://${primary.address}`);
+    const { signals, ready } = await servePayer(rig);
+    await ready("ann");
+    await primary.admin.config("SET", "maxclients", 1);
+    const [refusal, problem] = await Promise.all([
+      openClient(rig.store)
+        .start("hanger", null)
+        .catch(({ message }) => message),
+      rig.store.durability.examine(),
+    ]);
+    await primary.admin.config("SET", "maxclients", 1_000);
+
+    expect([signals.length, refusal]).toEqual([
+      1,
+      expect.stringMatching(/maxclients.*The run \w+ has ended, but may have made calls/),
+    ]);
+    expect(problem).toContain("maxclients");
   });
 
   test("a worker that is stopped while a call waits for a replica hands it back unmade", async () => {

@@ -1,6 +1,6 @@
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { shell } from "../cli/helpers.js";
 import { tempFolder } from "../server/helpers.js";
 import { startDurableRedis } from "../support/durable-redis.js";
@@ -25,17 +25,19 @@ test("a turn whose end Redis has lost is taken again, with no restart", async ()
 });
 
 /** Another server, with the snapshot that this one last saved. */
-async function restoreFrom({ admin }: Node, settings: string[] = []): Promise<Node> {
+async function restoreFrom({ admin }: Node): Promise<Node> {
   const [, dir] = (await admin.config("GET", "dir")) as string[];
   const copy = tempFolder();
   copyFileSync(join(dir, "dump.rdb"), join(copy, "dump.rdb"));
-  return own(startNode({ settings: [...NO_AOF, `dir "${copy}"`, ...settings] }));
+  return own(startNode({ settings: [...NO_AOF, `dir "${copy}"`] }));
 }
 
 test("with durability off, a process that sees Redis go back says so, and the runs of that time pay only if a person says", async () => {
   const server = await own(startNode({ settings: NO_AOF }));
   const address = await addressFor(server, "?durability=off");
   const rig = await rigOn(address.url);
+  // The restored server is stopped before the rig is audited.
+  onTestFinished(() => address.moveTo(server));
   const { paid, ready, go, said } = await servePayer(rig);
   const run = await ready("ann");
   await server.admin.save();
@@ -64,6 +66,8 @@ test("the loss is found even if newer processes have written more than was lost"
   const server = await own(startNode({ settings: NO_AOF }));
   const address = await addressFor(server, "?durability=off");
   const rig = await rigOn(address.url);
+  // The restored server is stopped before the rig is audited.
+  onTestFinished(() => address.moveTo(server));
   const { paid, ready, go } = await servePayer(rig);
   const run = await ready("ann");
   await server.admin.save();

@@ -96,3 +96,14 @@ test("only one of a role's busy workers empties itself for a last trial", async 
   await startRuns(store, 1);
   expect(await claim(store, "one")).toMatchObject([{ ref: poison.ref }]);
 });
+
+test("a suspect whose call is reported by a worker that was only frozen is due like any other", async ({ store }) => {
+  const run = await startPuppet(store, {});
+  const attempt = await run.hold({});
+  await crash(store, "puppeteer");
+  await claim(store, "second");
+  await crash(store, "second");
+  await run.settle(attempt, {});
+
+  expect(await claim(store, "third")).toMatchObject([{ ref: run.ref }]);
+});

@@ -71,7 +71,7 @@ export interface PastStep extends RecordedStep {
   hasBegun?: true;
   /** It began, and nobody knows what came of it. */
   isInDoubt?: true;
-  /** It had an effect, or may have had. */
+  /** It, or an agent that it started, had an effect or may have had. */
   isEffect?: true;
 }
 
@@ -90,7 +90,7 @@ export interface Succession {
   firstRunId?: string;
   /** The runs whose calls it has. */
   covers: string[];
-  /** Redis no longer had one of them. */
+  /** Redis no longer had one of them, or had lost some of its writes. */
   isBlind?: boolean;
   /** What a person must agree to before it does anything. */
   question?: string;

@@ -1,13 +1,13 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { setMaxListeners } from "node:events";
 import { setImmediate as nextMacrotask } from "node:timers/promises";
-import { Bell, digest, PurserError } from "@purser/core";
+import { Bell, PurserError } from "@purser/core";
 import type { Outcome } from "@purser/store/steps";
 import type { Ending, JournalEntry } from "@purser/store/turns";
 import { Outbox } from "./outbox.js";
-import type { Player } from "./replay/player.js";
+import type { Reel } from "./replay/reel.js";
 import { sizeOf } from "./size.js";
-import { errorOf, type Question, type Step } from "./step.js";
+import { errorOf, hashOf, type Question, type Step } from "./step.js";
 
 /** The execution whose `ctx.step` function is running. */
 export const insideStep = new AsyncLocalStorage<Execution>();
@@ -38,8 +38,8 @@ export class Execution {
   nextStep = 1;
   /** A rough count of all that its handler has been given or has sent, any of which it may still hold. */
   bytes = 0;
-  /** Set if the run is a replay of another. */
-  player: Player | undefined;
+  /** Set if the run is a replay or a successor of another. */
+  player: Reel | undefined;
 
   private fault: { error: unknown } | undefined;
   private position = -1;
@@ -107,7 +107,7 @@ export class Execution {
     settled: Promise<Outcome>,
   ): Omit<Step, "number" | "settle"> & Pick<Question, "request"> {
     const { label, fingerprint } = question;
-    const hash = fingerprint === undefined ? "" : digest(fingerprint).slice(0, 16);
+    const hash = hashOf(fingerprint);
     const { request, work, load } = this.player?.adapt(question, hash, number, settled) ?? question;
     const { capability, unsafe: isUnsafe = false } = request.kind === "call" ? request : {};
     return { label, hash, request, work, load, capability, isUnsafe };

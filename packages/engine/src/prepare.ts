@@ -19,6 +19,7 @@ import { Conversations } from "./conversations.js";
 import type { Execution } from "./execution.js";
 import { Provenance } from "./provenance.js";
 import { Player } from "./replay/player.js";
+import { Successor } from "./replay/successor.js";
 import { loadTape } from "./replay/tape.js";
 import type { Scope } from "./scope.js";
 import { Operations } from "./tools/operations.js";
@@ -43,7 +44,7 @@ export async function prepare(
   if (order.conversation) await conversations.inherit(artifacts, order.conversation);
   const { key = "", length = 0, answers } = instance.thread ?? {};
   const tape = instance.replay === undefined ? undefined : await loadTape(artifacts, runId, instance.replay);
-  execution.player = tape && new Player(tape, instance);
+  execution.player = tape && new (tape.playback.succession ? Successor : Player)(tape, instance);
   const { stored: said, counts } = answers ? await readThread(store, key, length) : { stored: [], counts: [] };
   conversations.counts.inherit(counts);
   const isFormat1 = (tape ? tape.formatOf(instance.id) : instance.format) === 1;

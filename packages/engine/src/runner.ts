@@ -22,6 +22,7 @@ export class Runner implements TurnHost {
   readonly version: string;
   readonly calls = new CallsInFlight();
   private draining = false;
+  private emptying = false;
   private taken = 0;
   /** By ref: the end of the last turn that was taken. */
   private readonly latest = new Map<string, Promise<void>>();
@@ -119,7 +120,13 @@ export class Runner implements TurnHost {
   }
 
   isDraining(): boolean {
-    return this.draining;
+    return this.draining || this.emptying;
+  }
+
+  setEmptying(emptying: boolean): void {
+    if (emptying === this.emptying) return;
+    this.emptying = emptying;
+    for (const turn of this.turns.values()) turn.poke();
   }
 
   drain(): void {

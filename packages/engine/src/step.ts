@@ -1,4 +1,12 @@
-import { type Amounts, BudgetExhaustedError, messageOf, PurserError, type Tool, toUserUnit } from "@purser/core";
+import {
+  type Amounts,
+  BudgetExhaustedError,
+  digest,
+  messageOf,
+  PurserError,
+  type Tool,
+  toUserUnit,
+} from "@purser/core";
 import type { Capability, Outcome, StepError, StepRequest } from "@purser/store/steps";
 import type { Grant, Report, Try } from "@purser/store/turns";
 
@@ -55,6 +63,10 @@ export interface Step extends Pick<Question, "label" | "work" | "load"> {
   /** The question to be instead, if the journal has another than this one. */
   otherwise?(): Omit<Step, "number" | "settle">;
   settle(outcome: Outcome): void;
+}
+
+export function hashOf(fingerprint: unknown): string {
+  return fingerprint === undefined ? "" : digest(fingerprint).slice(0, 16);
 }
 
 /** The JSON of an outcome, from a value that is JSON already. */

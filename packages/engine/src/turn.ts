@@ -28,7 +28,7 @@ const UNSENT: WorkReport = { cost: {}, unsent: true };
 export interface TurnHost {
   store: Store;
   version: string;
-  /** The worker is shutting down: calls in flight may finish, and no others begin. */
+  /** The worker is shutting down, or making room for a suspect: calls in flight may finish, and no others begin. */
   isDraining(): boolean;
   calls: CallsInFlight;
 }

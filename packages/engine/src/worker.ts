@@ -85,7 +85,14 @@ export async function startWorker({
   const consumers = names.map((role) => consume(store, role, async () => (await opened).answer(role)));
   // No turn is taken sooner, or an input that crashes this worker would pass for a worker that cannot start.
   const opened: Promise<Intake> = Promise.all(consumers.map(({ ready }) => ready)).then(
-    () => new Intake(store, { identity, roles: agents, log, run: (turn) => runner.takeTurn(turn) }),
+    () =>
+      new Intake(store, {
+        identity,
+        roles: agents,
+        log,
+        run: (turn) => runner.takeTurn(turn),
+        onEmptying: (on) => runner.setEmptying(on),
+      }),
   );
   const intake = await opened;
 

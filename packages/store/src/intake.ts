@@ -26,12 +26,15 @@ interface Slots {
 interface Claims {
   turns: Claimed[];
   backlog: string[];
+  mustEmpty?: true;
 }
 
 interface IntakeOptions {
   identity: { worker: string; leaseMs: number; version: JsonText; traced?: true };
   roles: readonly { role: string; concurrency: number }[];
   log: Logger;
+  /** Told whether the worker is to hand back its turns as their calls finish, so that a suspect can be tried alone. */
+  onEmptying?(mustEmpty: boolean): void;
   /** Resolves when the turn is over. */
   run(turn: Claimed): Promise<void>;
 }
@@ -121,7 +124,8 @@ export class Intake {
     };
   };
 
-  private receive({ turns, backlog }: Claims): void {
+  private receive({ turns, backlog, mustEmpty }: Claims): void {
+    this.options.onEmptying?.(mustEmpty ?? false);
     for (const slots of this.slots.values()) slots.hasBacklog = backlog.includes(slots.role);
     for (const turn of turns) {
       const slots = this.slots.get(turn.role) as Slots;

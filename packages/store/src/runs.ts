@@ -90,6 +90,15 @@ export interface NewRun {
 
 type Started = { status: "started" | "key_taken"; id: string } | { status: "registry_changed" };
 
+/** Its caller will start it again, and with no idempotency key that would be a second run. */
+async function withdraw(store: Store, id: string): Promise<string> {
+  if (!(await store.call("cancel", { id }))) return "The run was lost, so start it again.";
+  const { stopReason, node } = await readRun(store, id);
+  const isUntouched = stopReason === "cancelled" && Object.keys({ ...node.spent, ...node.held }).length === 0;
+  if (isUntouched) return "The run was cancelled before it made a call, so start it again.";
+  return `The run ${id} has ended, but may have made calls. Look at it before you start it again.`;
+}
+
 export async function startRun(store: Store, run: NewRun): Promise<Started> {
   const id = randomBytes(10).toString("hex");
   try {
@@ -97,9 +106,7 @@ export async function startRun(store: Store, run: NewRun): Promise<Started> {
     return await store.commit<Started>("start", { ...run, id }, () => store.queues.flush());
   } catch (error) {
     if ((error as PurserError).code !== "not_replicated") throw error;
-    // Its caller will start it again, and with no key that would be a second run.
-    if (!run.idempotencyKey) await store.call("cancel", { id });
-    const remedy = run.idempotencyKey ? "Then start it again with the same key." : "The run was cancelled.";
+    const remedy = run.idempotencyKey ? "Then start it again with the same key." : await withdraw(store, id);
     throw new PurserError("not_replicated", `${(error as PurserError).message} ${remedy}`);
   }
 }

@@ -29,6 +29,8 @@ export class Plan {
       const tool = /^call (.*)/s.exec(step.label)?.[1];
       step.isEffect = (mayHaveActed && tool !== undefined && !reads.includes(tool)) || undefined;
     }
+    for (const step of agents.flatMap(({ steps }) => steps))
+      if (step.started && this.effectOf(step)) step.isEffect = true;
     if (agents[0]) this.reopen(this.ownerOf(agents[0]));
   }
 
@@ -45,13 +47,13 @@ export class Plan {
 
   /** The label of a call with an effect that this step made, itself or through the agents that it started. */
   private effectOf(step: PastStep): string | undefined {
-    if (step.isEffect) return step.label;
     const agent = this.byId.get(step.started ?? "");
-    if (agent && !this.effects.has(agent)) {
+    if (!agent) return step.isEffect && step.label;
+    if (!this.effects.has(agent)) {
       this.effects.set(agent, undefined);
       this.effects.set(agent, agent.steps.map((own) => this.effectOf(own)).find(Boolean));
     }
-    return agent && this.effects.get(agent);
+    return this.effects.get(agent);
   }
 
   private faultOf(step: PastStep): Fault | undefined {

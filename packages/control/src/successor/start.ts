@@ -3,6 +3,8 @@ import { GO_ON, type Playback, type PurserError, type Succession } from "@purser
 import { ARTIFACT_REFS, ArtifactStore } from "@purser/store/artifacts";
 import { readSetting } from "@purser/store/journals";
 import { readRegistry } from "@purser/store/registry";
+import { readRun } from "@purser/store/runs";
+import { readDurability } from "@purser/store/stats";
 import type { Store } from "@purser/store/store";
 import { mergePasts, type Past, readPast } from "./past.js";
 import { Plan } from "./plan.js";
@@ -18,12 +20,18 @@ async function readKnown(store: Store, artifacts: ArtifactStore, runId: string):
   try {
     const past = await readPast(store, runId);
     const { playback } = await readSetting(store, runId);
-    if (!past || !playback) return past && { ...past, covers: [runId] };
+    const [{ startedAt, endedAt = 0 }, { rewoundAt = 0 }] = await Promise.all([
+      readRun(store, runId),
+      readDurability(store),
+    ]);
+    const lostWrites = startedAt < rewoundAt && rewoundAt <= endedAt;
+    if (!past || !playback) return past && { ...past, covers: [runId], isBlind: lostWrites };
     const { succession, ...before } = JSON.parse(await artifacts.get(playback)) as Playback & {
       succession: Succession;
     };
     const question = wasAgreed(past) ? undefined : succession.question;
-    return { ...succession, ...mergePasts(before, past), question, covers: [...succession.covers, runId] };
+    const isBlind = succession.isBlind || lostWrites;
+    return { ...succession, ...mergePasts(before, past), question, isBlind, covers: [...succession.covers, runId] };
   } catch (error) {
     if (["unknown_run", "unknown_artifact", "redis_error"].includes((error as PurserError).code)) return undefined;
     throw error;

@@ -8,6 +8,8 @@ export const keyOf = (label: string, hash: string): string => `${hash} ${label}`
 /** A playback, indexed. */
 export class Tape {
   private readonly byAgent = new Map<string, PastAgent>();
+  /** By request: the agents for which it had an effect. */
+  private readonly effects = new Map<string, Set<string>>();
   private readonly byCall = new Map<string, RecordedStep>();
 
   constructor(
@@ -18,8 +20,9 @@ export class Tape {
       const { id, role, steps } = agent;
       this.byAgent.set(id, agent);
       for (const step of steps) {
-        if (step.hash && step.outcome && !step.outcome.error)
-          this.byCall.set(`${role} ${keyOf(step.label, step.hash)}`, step);
+        const key = keyOf(step.label, step.hash);
+        if (step.isEffect) this.effects.set(key, (this.effects.get(key) ?? new Set<string>()).add(id));
+        if (step.hash && step.outcome && !step.outcome.error) this.byCall.set(`${role} ${key}`, step);
       }
     }
   }
@@ -36,6 +39,10 @@ export class Tape {
   formatOf(agent: string): number | undefined {
     const found = this.byAgent.get(agent);
     return found && (found.format ?? 1);
+  }
+
+  wasEffectOfAnother(agent: string, key: string): boolean {
+    return this.effects.get(key)?.has(agent) === false;
   }
 
   /** The same call, with the same arguments, by any instance of the role. */

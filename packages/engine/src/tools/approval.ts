@@ -1,40 +1,51 @@
-import { type Decision, digest, encodePayload, isJson, PurserError, parse, replaceIn, type Tool } from "@purser/core";
+import { type Decision, digest, encodePayload, isJson, PurserError, parse, type Tool } from "@purser/core";
 import type { Outcome } from "@purser/store/steps";
 import { questionSchema } from "../people.js";
 import type { Scope } from "../scope.js";
 import { errorOf, type Question } from "../step.js";
 
-const DATE = "purser:date";
+type Path = (string | number)[];
 
 /** The parsed arguments that a person was shown. They come back with the decision, and are the ones that are used. */
 interface Pin {
   args?: unknown;
+  /** Where the strings that stand for dates are. */
+  dates: Path[];
   /** A schema made something of them that JSON only describes, such as a class's instance. */
   isInexact?: true;
 }
 
-const isMarkedDate = (value: unknown): value is Record<typeof DATE, string> => DATE in Object(value);
-
 /** Where a schema has made something that has no JSON, the value that it was made from stands for it. */
 function pinOf({ files }: Scope, parsed: unknown, asGiven: unknown): Pin {
-  const pin: Pin = {};
-  function describe(value: unknown, given: unknown): unknown {
-    if (value instanceof Date) return { [DATE]: value.toJSON() };
+  const pin: Pin = { dates: [] };
+  function describe(value: unknown, given: unknown, path: Path): unknown {
+    if (value instanceof Date) return pin.dates.push(path) && value.toJSON();
     if (value === undefined || isJson(value)) return value;
-    const from = Object(given) as Record<string, unknown>;
-    if (Array.isArray(value)) return value.map((item, index) => describe(item, from[index]));
+    const part = (item: unknown, key: string | number): unknown => describe(item, Object(given)[key], [...path, key]);
+    if (Array.isArray(value)) return value.map(part);
     if (Object.getPrototypeOf(value) === Object.prototype) {
-      return Object.fromEntries(Object.entries(value as object).map(([key, item]) => [key, describe(item, from[key])]));
+      return Object.fromEntries(Object.entries(value as object).map(([key, item]) => [key, part(item, key)]));
     }
     pin.isInexact = true;
     if (typeof value !== "object") return String(value);
     return (value as { toJSON?(): unknown }).toJSON?.() ?? given ?? String(value);
   }
-  pin.args = describe(files.byRef(parsed), asGiven);
+  pin.args = describe(files.byRef(parsed), asGiven, []);
+  // The order of keys is not kept by a hash, so it must not decide this list's.
+  pin.dates.sort((one, other) => String(one).localeCompare(String(other), "en"));
   return pin;
 }
 
-const shownOf = ({ args }: Pin): unknown => replaceIn(args, isMarkedDate, (date) => date[DATE]);
+function argumentsOf({ args, dates }: Pin): unknown {
+  const root = [structuredClone(args)];
+  for (const path of dates) {
+    const steps = [0, ...path];
+    const holder = steps.slice(0, -1).reduce((value: object, key) => Reflect.get(value, key), root);
+    const key = steps.at(-1) as string | number;
+    Reflect.defineProperty(holder, key, { value: new Date(Reflect.get(holder, key)) });
+  }
+  return root[0];
+}
 
 export interface Gated {
   tool: Tool;
@@ -57,7 +68,7 @@ export function approvalOf(scope: Scope, call: Gated, asks: unknown, refusal: st
   const { summary, timeoutMs } = parse(questionSchema.partial(), asks === true ? {} : asks, "invalid_option", subject);
   const given: unknown = json && JSON.parse(json);
   const pin = pinOf(scope, parsed, given);
-  const args = shownOf(pin);
+  const { args } = pin;
   encodePayload(args, `The parsed input of the tool "${tool.name}"`, scope.fleet.limits);
   const details = JSON.stringify({ summary, tool: tool.name, callId, args });
   return {
@@ -83,11 +94,11 @@ export function approvedArguments(
   // A question of format 1 showed the arguments as they were given, and has no pin.
   const pin = outcome.pin as Pin | undefined;
   if (!pin) return { json, parsed };
-  const shown = JSON.stringify(shownOf(pin));
+  const shown = JSON.stringify(pin.args);
   if (digest(pin) === digest(pinOf(scope, parsed, json && JSON.parse(json)))) return { json: shown, parsed };
   if (pin.isInexact) return undefined;
   return {
     json: shown,
-    parsed: scope.files.withData(replaceIn(pin.args, isMarkedDate, (date) => new Date(date[DATE]))),
+    parsed: scope.files.withData(argumentsOf(pin)),
   };
 }

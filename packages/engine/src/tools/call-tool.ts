@@ -82,8 +82,11 @@ async function perform(scope: Scope, checked: Checked, terms: Terms): Promise<Ou
 
   const asks = typeof tool.approval === "function" ? tool.approval(call.parsed, { context, tenant }) : tool.approval;
   // Anything but a plain no asks, so a rule that returns a promise, or forgets to return, cannot wave a call through.
-  let isGated = Boolean(tool.approval) && asks !== false;
-  let question = isGated ? approvalOf(scope, call, asks, JSON.stringify(refusal)) : callWith(call);
+  const wantsGate = Boolean(tool.approval) && asks !== false;
+  let isGated =
+    execution.player?.gateOf?.(tool.name, { approval: [call.json && JSON.parse(call.json)], call: fingerprint }) ??
+    wantsGate;
+  let question = isGated ? approvalOf(scope, call, wantsGate ? asks : true, JSON.stringify(refusal)) : callWith(call);
   // Whether a call needs approval was fixed when it was first asked, whatever the rule is now.
   const first = await execution.attempt(question, () => {
     isGated = !isGated;

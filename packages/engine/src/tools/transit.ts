@@ -1,3 +1,4 @@
+import { subscribe } from "node:diagnostics_channel";
 import { STATUS_CODES } from "node:http";
 
 const MAX_ERRORS = 50;
@@ -15,7 +16,7 @@ const LOST_NAME = /^(Syntax|\$?Zod)Error$|Abort|Timeout|Parse|InvalidResponse/;
 /** Clients also report a refused connection in these words, so they count only if no cause says that it was one. */
 const VAGUE_NAME = /Connection|Network|^FetchError$/;
 const VAGUE_MESSAGE =
-  /^(fetch failed|terminated|network error)$|socket hang up|other side closed|ECONNRESET|timed out|connection (is |was )?(closed|lost|reset|terminated)/i;
+  /^(fetch failed|terminated|network error)$|socket hang up|other side closed|ECONNRESET|\btime[d ]* ?out\b|\babort(ed)?\b|connection (is |was )?(closed|lost|reset|terminated)/i;
 
 /** gRPC's CANCELLED, UNKNOWN, DEADLINE_EXCEEDED, INTERNAL, UNAVAILABLE and DATA_LOSS, which stand for 499 and 5xx. */
 const LOST_GRPC = [1, 2, 4, 13, 14, 15];
@@ -23,7 +24,7 @@ const LOST_GRPC = [1, 2, 4, 13, 14, 15];
 /** As `throw new Error(`HTTP ${response.status}`)` and its like have it. A bare 500 may be an amount. */
 const SERVER_ERROR_TEXT = new RegExp(
   [
-    String.raw`\b(HTTP(/[\d.]+)?( error)?|status(.?code)?|responded( with)?|returned|answered)\W{1,3}5\d\d\b`,
+    String.raw`\b(HTTP(/[\d.]+)?( error)?|status(.?code)?|responded( with)?|returned|answered|error|code|failed( with)?)\W{1,3}5\d\d\b`,
     ...[500, 502, 503, 504].map((status) => STATUS_CODES[status]),
     ...Object.entries(STATUS_CODES).flatMap(([status, phrase]) =>
       status.startsWith("5") ? `${status} ${phrase}` : [],
@@ -31,6 +32,16 @@ const SERVER_ERROR_TEXT = new RegExp(
   ].join("|"),
   "i",
 );
+
+/** The errors that `fetch` has cut a sent request short with. An abort's can be any object that the tool chose. */
+const cutRequests = new WeakSet<object>();
+const sentRequests = new WeakSet<object>();
+// https://undici.nodejs.org/#/docs/api/DiagnosticsChannel
+subscribe("undici:client:sendHeaders", (message) => void sentRequests.add((message as { request: object }).request));
+subscribe("undici:request:error", (message) => {
+  const { request, error } = message as { request: object; error: unknown };
+  if (sentRequests.has(request) && typeof error === "object" && error !== null) cutRequests.add(error);
+});
 
 interface Fields {
   [name: string]: unknown;
@@ -44,14 +55,14 @@ function chainOf(error: unknown): Fields[] {
   for (const link of chain) {
     const { cause, errors, lastError, originalError, detail, error: inner } = Object(link) as Fields;
     for (const next of [cause, lastError, originalError, detail, inner, ...(Array.isArray(errors) ? errors : [])]) {
-      if (typeof next === "object" && next !== null && chain.size < MAX_ERRORS) chain.add(next);
+      if (next !== undefined && next !== null && chain.size < MAX_ERRORS) chain.add(next);
     }
   }
-  return [...chain].map((link) => (typeof link === "string" ? { message: link } : Object(link)));
+  return [...chain].map((link) => (typeof link === "object" ? Object(link) : { code: link, message: link }));
 }
 
-function statusesOf({ status, statusCode, response, $metadata }: Fields): number[] {
-  return [status, statusCode, response?.status, response?.statusCode, $metadata?.httpStatusCode].map(Number);
+function statusesOf({ status, statusCode, code, response, $metadata }: Fields): number[] {
+  return [status, statusCode, code, response?.status, response?.statusCode, $metadata?.httpStatusCode].map(Number);
 }
 
 const wasNeverSent = ({ code, syscall }: Fields): boolean => NEVER_SENT.test(String(code)) || syscall === "connect";
@@ -61,6 +72,8 @@ const hasName = (link: Fields, pattern: RegExp): boolean =>
 function wasLost(link: Fields): boolean {
   const { code, message, metadata } = link;
   if (wasNeverSent(link)) return false;
+  // A child process is `killed` when its timeout is up.
+  if (cutRequests.has(link) || link.killed === true) return true;
   if (LOST_CODE.test(String(code)) || hasName(link, LOST_NAME)) return true;
   if (metadata && LOST_GRPC.includes(code as number)) return !/ECONNREFUSED/.test(String(message));
   return statusesOf(link).some((status) => status >= 500 && status < 600) || SERVER_ERROR_TEXT.test(String(message));

@@ -3,8 +3,9 @@
   A breaker with no failures has no record.
   failures   in a row; `byTenant` has each tenant's part of them, in the shared one
   openUntil  set while it is open; after that time it is half-open, and lets one call through as the probe
-  probe      that call, until it reports or `probeUntil` passes
+  probe      that call, until it reports or `probeUntil` passes; a slow one is joined by another each cooldown
   Calls that wait for it are in `breaker:<hash of its name>`, and the timer `breaker <name>` looks at it again.
+  Tenants take turns in that line, so that one whose calls always fail cannot be every probe.
 ]]
 Breakers.key = prefix .. "breakers"
 
@@ -40,8 +41,12 @@ end
 
 -- The name of a breaker that keeps this call from going now, if there is one.
 function Breakers.inTheWay(agent, step)
-  local own, shared = namesOf(agent, step)
-  return blocks(Records.get(Breakers.key, shared)) and shared or blocks(Records.get(Breakers.key, own)) and own or nil
+  for _, name in ipairs({ namesOf(agent, step) }) do
+    local breaker = Records.get(Breakers.key, name)
+    local isWaitersTurn = breaker and breaker.byTenant and breaker.openUntil and not step.hasWaited
+      and (now < (breaker.wokeUntil or 0) or redis.call("EXISTS", lineOf(name)) == 1)
+    if blocks(breaker) or isWaitersTurn then return name end
+  end
 end
 
 -- Has the call wait for that breaker, until `waitMs` after it first had to.
@@ -53,6 +58,7 @@ function Breakers.await(agent, step, name, policy)
     Log.event(agent, { type = "warning", code = "breaker_open", message = message })
   end
   step.givesUpAt, step.awaitsBreaker = step.givesUpAt or now + policy.waitMs, true
+  step.ticket = redis.call("HINCRBY", lineOf(name) .. ":turns", Runs.get(agent.run).tenant or "", 1)
   Lines.join(agent, step, lineOf(name))
   Waits.setExit(agent, step, true)
   Steps.setTimer(agent, step, step.givesUpAt - now)
@@ -60,7 +66,7 @@ function Breakers.await(agent, step, name, policy)
 end
 
 local function wake(agent, step)
-  step.awaitsBreaker = nil
+  step.awaitsBreaker, step.ticket, step.hasWaited = nil, nil, true
   Steps.clearTimer(step)
   Waits.setExit(agent, step, false)
   Steps.ready(agent, step)
@@ -70,6 +76,7 @@ end
 function Chores.reopen(name)
   local breaker, line = Records.get(Breakers.key, name), lineOf(name)
   local agent, step = Lines.first(line)
+  if not (agent and breaker and breaker.openUntil) then redis.call("UNLINK", line .. ":turns") end
   local forgetAt = breaker and math.max(breaker.failedAt or now, breaker.openUntil or 0) + FORGET_MS
   if breaker and not agent and now >= forgetAt then Records.delete(breaker) end
   if not breaker or now >= forgetAt and not agent then Timers.clear("breaker " .. name) end
@@ -88,10 +95,12 @@ function Chores.reopen(name)
 end
 
 function Breakers.begin(agent, step, timeoutMs)
+  step.isProbe = nil
   for _, name in ipairs({ namesOf(agent, step) }) do
     local breaker = Records.get(Breakers.key, name)
     if breaker and breaker.openUntil then
-      breaker.probe, breaker.probeUntil = step.call, now + timeoutMs
+      breaker.probe, step.isProbe = step.call, true
+      breaker.probeUntil = now + math.min(timeoutMs, math.max(step.breaker.cooldownMs, PROBE_MS))
       Records.save(breaker)
     end
   end
@@ -106,8 +115,8 @@ end
 -- Returns the breaker if it opened.
 local function count(agent, step, health, name, isShared)
   local breaker, tenant = Records.get(Breakers.key, name), Runs.get(agent.run).tenant
-  -- Any call but the probe began before it opened, and is old news.
-  if breaker and breaker.openUntil and breaker.probe ~= step.call or not breaker and health ~= "failed" then return end
+  -- Any call but a probe began before it opened, and is old news.
+  if breaker and breaker.openUntil and not step.isProbe or not breaker and health ~= "failed" then return end
   Chores.add("reopen", name)
   if health == "ok" then return Records.delete(breaker) end
   breaker = breaker or Records.create(Breakers.key, name, {

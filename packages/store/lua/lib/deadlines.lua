@@ -29,6 +29,13 @@ function Deadlines.allow(agent, waitMs)
   if defaultMs and waitMs > defaultMs then move(agent, now + waitMs + defaultMs) end
 end
 
+-- For an instance whose deadline has passed. One that only waits for others may be waiting for a long wait of theirs.
+function Deadlines.spare(agent)
+  local movedTo = agent.blocked and Runs.get(agent.run).movedTo
+  if movedTo then move(agent, movedTo) end
+  return now < agent.deadline
+end
+
 -- The deadline and `latest` of a child that is given `timeoutMs`, if it is.
 function Deadlines.ofChild(parent, timeoutMs)
   if timeoutMs then Deadlines.allow(parent, timeoutMs) end

@@ -45,7 +45,7 @@ end
 function Ending.isLive(agent)
   local ancestor, overdue = agent, nil
   while ancestor and ancestor.state ~= "ended" do
-    if now >= ancestor.deadline then overdue = ancestor end
+    if now >= ancestor.deadline and not Deadlines.spare(ancestor) then overdue = ancestor end
     ancestor = Agents.parent(ancestor)
   end
   -- The topmost one goes first, or it could take its child's failure for the run's.

@@ -14,12 +14,16 @@ function Trials.dueKey(role) return prefix .. "apart:" .. role end
 function Trials.runningKey(worker) return prefix .. "trials:" .. worker end
 
 function Trials.clear(agent)
+  -- A worker that was only frozen may report a call while its instance is due again, among the suspects.
+  local isDueApart = agent.company and agent.state == "due"
+  if isDueApart then Delivery.withdraw(agent) end
   if agent.company then
     redis.call("SREM", suspected, Agents.ref(agent))
     if agent.worker then redis.call("ZREM", Trials.runningKey(agent.worker), Agents.ref(agent)) end
   end
   agent.losses, agent.company, agent.wasLast = nil, nil, nil
   Records.save(agent)
+  if isDueApart then Delivery.queue(agent) end
 end
 
 function Trials.forget(ref, worker)
@@ -65,7 +69,7 @@ local function reserve(role, worker)
 end
 
 --[[ Offers a worker the suspects that it may have. `take(ref, wanted, key)` gives it one, and is false if it has no room.
-  True if the worker may take other turns as well.
+  True if the worker may take other turns as well. If not, the second value says that it is to hand back those it has.
 ]]
 function Trials.offer(worker, roles, take)
   if redis.call("EXISTS", suspected) == 0 then return true end
@@ -77,7 +81,7 @@ function Trials.offer(worker, roles, take)
       local _, least = first(running)
       if least == 0 then return false end
       if company == 0 and redis.call("EXISTS", prefix .. "turns:" .. worker) == 1 then
-        if reserve(wanted.role, worker) then return false end
+        if reserve(wanted.role, worker) then return false, true end
         local other = redis.call("ZRANGE", key, 1, "+inf", "BYSCORE", "LIMIT", 0, 1, "WITHSCORES")
         ref, company = other[1], tonumber(other[2])
       end

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "@purser/core";
 import type { Redis } from "ioredis";
 
 const WAIT_MS = 2_000;
@@ -19,6 +20,8 @@ export interface Passage {
 
 /** Waits for replicas on a connection of its own, since WAIT blocks the one that it is sent on. Callers share each wait. */
 export class Barrier {
+  /** Why the last wait that broke did so. */
+  failure = "";
   private connection: Redis | undefined;
   private current: Promise<unknown> = Promise.resolve();
   private next: Promise<Passage | undefined> | undefined;
@@ -32,7 +35,10 @@ export class Barrier {
   /** Covers all that was written before the call. `undefined` if the connection broke, which proves nothing. */
   pass(replicas: number): Promise<Passage | undefined> {
     this.next ??= this.current.then(() => {
-      const passing = this.wait(replicas).catch(() => sleep(RECONNECT_MS, undefined));
+      const passing = this.wait(replicas).catch((error) => {
+        this.failure = messageOf(error);
+        return sleep(RECONNECT_MS, undefined);
+      });
       [this.current, this.next] = [passing, undefined];
       return passing;
     });

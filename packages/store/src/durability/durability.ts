@@ -6,6 +6,8 @@ import { type ReplicaCount, recount, riskOf, type ServerFacts, shortageOf } from
 
 /** A process that does upkeep looks more often than this, so its calls do not wait for a look. */
 const FRESH_MS = 5_000;
+/** One that breaks may only have met a failover. */
+const BARRIER_TRIES = 5;
 const PROBED_MS = 60_000;
 
 /** A script's place in the fleet's history, and how many replicas must have it. See eras.lua. */
@@ -72,7 +74,8 @@ export class Durability {
     const look = this.isOff ? undefined : (this.fresh ?? (await this.review()));
     if (!look || this.accepts(mark)) return { kind: "kept" };
     const passage = await this.barrier.pass(Math.max(look.count.replicas, mark.replicas));
-    if (passage?.era !== mark.era || passage.tick < mark.tick) return { kind: "unsure" };
+    if (!passage) return { kind: "short", problem: this.barrierProblem };
+    if (passage.era !== mark.era || passage.tick < mark.tick) return { kind: "unsure" };
     const problem = this.problemOf(look, passage);
     if (problem) this.last = undefined;
     else this.witnessed = `${mark.era} ${mark.tick}`;
@@ -81,12 +84,13 @@ export class Durability {
 
   /** Why a write that is made now could be lost, if it could. */
   async examine(): Promise<string | undefined> {
-    for (;;) {
+    for (let tries = 0; tries < BARRIER_TRIES; tries++) {
       const look = await this.review();
       if (look.count.replicas === 0) return riskOf(look.facts, 0);
       const passage = await this.barrier.pass(look.count.replicas);
       if (passage) return this.problemOf(look, passage);
     }
+    return this.barrierProblem;
   }
 
   /** How many replicas the fleet waits for, and how many Redis lists as online. */
@@ -112,6 +116,10 @@ export class Durability {
 
   close(): void {
     this.barrier.close();
+  }
+
+  private get barrierProblem(): string {
+    return `The connection that waits for Redis's replicas failed (${this.barrier.failure}). Check Redis's maxclients, and that its user may WAIT.`;
   }
 
   private get fresh(): Look | undefined {
