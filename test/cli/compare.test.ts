@@ -97,3 +97,17 @@ test("a comparison that is interrupted resumes, and starts no run twice", async 
   expect([code, stdout]).toEqual([0, expect.stringContaining("2 tasks cannot tell them apart")]);
   expect(calls().sort()).toEqual(["solo", "solo", "team", "team"]);
 });
+
+test("runs of other code are not reused", async () => {
+  const fleetWith = (sum: string) => `import { defineAgent, defineFleet } from "purser";
+    const agents = ["team", "solo"].map((role) => defineAgent({ role, run: (_, [a, b]) => ${sum} }));
+    export default defineFleet({ name: process.env.FLEET_NAME, agents });`;
+  const { purser, save } = await study({ "tasks.jsonl": jsonl(tasks(1)), "score.ts": SCORER }, { hasWorker: false });
+  const scores = [];
+  for (const sum of ["a - b", "a + b"]) {
+    save("fleet.ts", fleetWith(sum));
+    scores.push(JSON.parse((await purser([...COMPARE, "fleet.ts", "--json"])).stdout).team.success.value);
+  }
+
+  expect(scores).toEqual([0, 1]);
+});

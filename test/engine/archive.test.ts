@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { exportRun, startSupervisor } from "@purser/control";
-import { listExpired } from "@purser/store/upkeep";
+import { listExpired, purge } from "@purser/store/upkeep";
 import { pino } from "pino";
 import { defineAgent } from "purser";
 import { expect, onTestFinished } from "vitest";
@@ -86,4 +86,16 @@ test("an archive that cannot be written is refused at the start", async ({ rig }
   const file = join(tempFolder(), "file");
   writeFileSync(file, "");
   await expect(supervise(rig, file)).rejects.toThrow(/Cannot write to the archive .*ENOTDIR/);
+});
+
+test("a supervisor with no archive deletes nothing until a week after the last one that had one", async ({ rig }) => {
+  const ids = await finish(rig, 1);
+  await purge(rig.store, []);
+  await rig.moveClock(6 * 86_400_000);
+  await purge(rig.store);
+  expect(await listExpired(rig.store)).toEqual(ids);
+  await rig.moveClock(2 * 86_400_000);
+  await purge(rig.store);
+
+  expect(await listExpired(rig.store)).toEqual([]);
 });

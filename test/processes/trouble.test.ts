@@ -1,12 +1,14 @@
 import { fileURLToPath } from "node:url";
 import { readRegistry } from "@purser/store/registry";
 import { startThrowawayRedis } from "@purser/store/server/throwaway";
-import { expect } from "vitest";
+import { defineTool } from "purser";
+import { expect, onTestFinished, vi } from "vitest";
 import { shell } from "../cli/helpers.js";
 import { own, rigOn } from "../redis/helpers.js";
 import { eventually } from "../support/eventually.js";
 import { gate } from "../support/gate.js";
 import { test } from "../support/rig.js";
+import { startScriptProxy } from "../support/script-proxy.js";
 import { agentsOf, outputOf } from "../support/team.js";
 
 const FLEET = new URL("./troubled-fleet.ts", import.meta.url);
@@ -101,4 +103,29 @@ test("doctor warns before Redis is full, and a full one lets a shorter retention
       ({ code }) => code,
     ),
   ).toBe("started");
+});
+
+test("a worker that wakes with leave for an unsafe call that is older than its lease asks again", async ({
+  rig,
+  skip,
+}) => {
+  skip(["cluster", "sentinel"].includes(process.env.PURSER_TEST_REDIS), "those send their clients round the proxy");
+  const proxy = await startScriptProxy(rig.redisUrl);
+  const realNow = Date.now;
+  let frozenMs = 0;
+  vi.spyOn(Date, "now").mockImplementation(() => realNow() + frozenMs);
+  proxy.losesReply = ({ transitions }) => {
+    if (transitions.some(({ args }) => args?.includes('"unsafe":true'))) frozenMs = 16_000;
+    return false;
+  };
+  const through = await rigOn(proxy.url, rig.name);
+  onTestFinished(proxy.close);
+  const pay = defineTool({ name: "pay", run: () => "paid" });
+  await through.localWorker(agentsOf({ lead: { tools: [pay], run: (ctx) => ctx.call(pay, 1) } }));
+  const run = await rig.client.start("lead", null);
+
+  expect([await outputOf(run), (await rig.ledger(run)).map(({ amounts }) => amounts)]).toEqual([
+    "paid",
+    [{}, { toolCalls: 1 }],
+  ]);
 });

@@ -1,7 +1,9 @@
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PurserError } from "@purser/core";
 import { onEachPrimary } from "@purser/store/connection";
+import { withoutPassword } from "@purser/store/redis-url";
 import { usePrivateRedis } from "@purser/store/server/private";
 import { checkServer, holdsFleet, listFleets } from "@purser/store/servers";
 import { Store } from "@purser/store/store";
@@ -9,7 +11,7 @@ import type { FleetFlags, RedisFlags } from "./flags.js";
 import { atExit } from "./shutdown.js";
 import { say } from "./terminal.js";
 
-export { withoutPassword } from "@purser/store/redis-url";
+export { withoutPassword };
 
 const PRIVATE_DIR = ".purser";
 /** Closing waits for Redis, which may be the very reason that the command was interrupted. */
@@ -23,6 +25,14 @@ export async function findRedis({ redisUrl }: RedisFlags, onNotice: Listener = s
   const redis = await usePrivateRedis({ dir: PRIVATE_DIR, onNotice });
   atExit(redis.release);
   return redis.url;
+}
+
+/** What to set REDIS_URL to for the private Redis. In Docker it has a password, which goes in a file and not on the screen. */
+export function shownPrivately(url: string): string {
+  if (withoutPassword(url) === url) return url;
+  const path = resolve(PRIVATE_DIR, "url");
+  writeFileSync(path, url, { mode: 0o600 });
+  return `$(cat '${path.replaceAll("'", "'\\''")}')`;
 }
 
 /** The fleets that a Redis holds. Throws unless Purser can use each of its primaries. */

@@ -68,8 +68,8 @@ export interface ToolOptions<Input extends z.ZodType, Result> {
   /** It is meant to be called until its result changes, so repeating it is not spinning. Default: false. */
   polling?: boolean;
   /**
-   * A model's second call with the same arguments is meant to have its effect again. Otherwise the model is told that
-   * it was done already, and an `unsafe` tool is not run. Default: false, except with `polling`.
+   * The same call is meant to have its effect again when a model repeats it, or when a child's task is tried again.
+   * Otherwise it keeps its key, and an `unsafe` tool gives the first call's result. Default: false, except with `polling`.
    */
   repeatable?: boolean;
   run(args: z.output<Input>, info: ToolCallInfo): Result | PromiseLike<Result>;

@@ -115,6 +115,7 @@ async function inspect(
     topic: "acceptance",
     details: { accepted: !failed, of: work.sender, checks },
     recipient: work.sender,
+    refuses: failed && true,
     lesson: { claims: [{ agent: role, conclusion: "good" }], truth: failed ? "bad" : "good" },
   });
   return failed;

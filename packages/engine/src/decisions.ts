@@ -13,6 +13,8 @@ interface DecisionRecord<Details> {
   ruling?: string;
   /** Default: the instance itself. */
   recipient?: string;
+  /** The recipient's work is not accepted, and may be done again. */
+  refuses?: true;
   refs?: string[];
   /** What it teaches about who is to be believed. */
   lesson?: LabelledCase;
@@ -23,7 +25,7 @@ export async function recordDecision<Details>(
   { fleet, execution }: Scope,
   record: DecisionRecord<Details>,
 ): Promise<Details> {
-  const { topic, details, claims, recipient, refs, lesson, ruling } = record;
+  const { topic, details, claims, recipient, refs, lesson, ruling, refuses } = record;
   const value = encodePayload({ ok: true, [topic]: details, claims }, `The ${topic}`, fleet.limits) as string;
   const request = {
     kind: "decision",
@@ -31,6 +33,7 @@ export async function recordDecision<Details>(
     value,
     recipient,
     ruling,
+    refuses,
     refs: JSON.stringify(refs),
     lesson: JSON.stringify(lesson),
   } as const;

@@ -20,6 +20,7 @@ export interface TurnTimes {
 /** Takes a worker's turns, and keeps suspended handlers so that the next turn need not replay. */
 export class Runner implements TurnHost {
   readonly version: string;
+  readonly leaseMs: number;
   readonly calls = new CallsInFlight();
   private draining = false;
   private emptying = false;
@@ -39,6 +40,7 @@ export class Runner implements TurnHost {
     private readonly onTurn?: (turn: TurnTimes) => void,
   ) {
     this.version = fleet.version;
+    this.leaseMs = fleet.leaseMs;
   }
 
   /** Every turn that it has can only wait for a call. */

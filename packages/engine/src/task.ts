@@ -21,6 +21,7 @@ import { z } from "zod";
 import { artifactSteps } from "./artifacts.js";
 import { type Accepted, type Contract, fulfil, refuseOwnCheck } from "./contracts.js";
 import type { Scope } from "./scope.js";
+import { hashOf } from "./step.js";
 
 // The budget is checked apart, as it is everywhere, to give the same error.
 const delegateOptions = delegateOptionsSchema.extend({ budget: z.unknown().optional() });
@@ -124,6 +125,8 @@ export class Task {
         name,
         timeoutMs,
         awaits: verb === "delegate",
+        taskHash: name === undefined ? undefined : hashOf([sequel?.message ?? input, undefined]),
+        byModel: scope.agent.run ? undefined : true,
       } as const;
       return scope.execution.ask({
         label: `${verb} ${child.role}`,

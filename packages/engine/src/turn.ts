@@ -23,11 +23,14 @@ import { Speaker } from "./speaker.js";
 import { failed, LEASE_LOST, type Step, type Work, type WorkReport } from "./step.js";
 
 const UNCONFIRMED_MS = 250;
+/** With a very short lease, a slow exchange must not keep a call from ever being made. */
+const LEAST_STALE_MS = 5_000;
 const UNSENT: WorkReport = { cost: {}, unsent: true };
 
 export interface TurnHost {
   store: Store;
   version: string;
+  leaseMs: number;
   /** The worker is shutting down, or making room for a suspect: calls in flight may finish, and no others begin. */
   isDraining(): boolean;
   calls: CallsInFlight;
@@ -144,6 +147,7 @@ export class Turn {
     const { execution, host } = this;
     const from = execution.received;
     this.isPoked = false;
+    const sentAt = Date.now();
     const reply = await advance(host.store, this.lease, {
       ...batch,
       idle,
@@ -157,7 +161,8 @@ export class Turn {
     const grants = new Map(reply.grants?.map((grant) => [grant.step, grant]));
     const { mark } = reply;
     const awaited = mark && !host.store.durability.accepts(mark) ? mark : undefined;
-    for (const attempt of batch.tries) if (go.has(attempt.step)) this.begin(attempt, grants.get(attempt.step), awaited);
+    for (const attempt of batch.tries)
+      if (go.has(attempt.step)) this.begin(attempt, grants.get(attempt.step), awaited, sentAt);
     return reply.status;
   }
 
@@ -173,7 +178,7 @@ export class Turn {
     return confirmation?.kind === "kept" && !signal.aborted;
   }
 
-  private begin(attempt: Try, grant: Grant | undefined, awaited: Mark | undefined): void {
+  private begin(attempt: Try, grant: Grant | undefined, awaited: Mark | undefined, sentAt: number): void {
     const step = this.execution.open.get(attempt.step) as Step;
     step.isUnsafe ||= grant?.isUnsafe ?? false;
     const controller = new AbortController();
@@ -181,10 +186,13 @@ export class Turn {
     const call = async (): Promise<void> => {
       const callId = `${this.lease.ref.split(".")[1]}.${attempt.step}`;
       const speaker = new Speaker(callId, (speech) => say(this.host.store, this.lease, attempt, speech));
+      const isSafe = !awaited || (await this.isConfirmed(awaited, controller));
+      // If this process was frozen for longer than its lease, a person may have had the call made elsewhere since.
+      const isStale = step.isUnsafe && Date.now() - sentAt > Math.max(this.host.leaseMs, LEAST_STALE_MS);
       const { late, ...report } =
-        awaited && !(await this.isConfirmed(awaited, controller))
-          ? UNSENT
-          : await (step.work as Work).perform(controller.signal, speaker, grant).catch(reportOfFault);
+        isSafe && !isStale
+          ? await (step.work as Work).perform(controller.signal, speaker, grant).catch(reportOfFault)
+          : UNSENT;
       speaker.stop();
       const isStored = await this.report(attempt, report);
       void late

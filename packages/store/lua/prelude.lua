@@ -17,7 +17,7 @@ local Admission, Agents, Alerts, Approvals, Board, Breakers, Chores, Delivery = 
 local Ending, Fleet, Holds, Journal, Json, Lines, Log, Mail, Pauses = {}, {}, {}, {}, {}, {}, {}, {}, {}
 local Rates, Records, Runs, Steps, Tasks, Timers, Trail, Tree, Waits = {}, {}, {}, {}, {}, {}, {}, {}, {}
 local Artifacts, Caps, Closing, Spans, Speech, Stats, Tenants, Threads, Warmups = {}, {}, {}, {}, {}, {}, {}, {}, {}
-local Deadlines, Eras, Faults, Loans, Replicas, Trials = {}, {}, {}, {}, {}, {}
+local Deadlines, Effects, Eras, Faults, Loans, Replicas, Trials = {}, {}, {}, {}, {}, {}, {}
 -- Filled by steps/ and transitions/, by name.
 local Kinds, Transitions = {}, {}
 

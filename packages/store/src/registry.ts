@@ -1,4 +1,4 @@
-import { digest, type Fleet, type JsonSchema, type Limits, type TenantCaps, toAmounts } from "@purser/core";
+import { digest, type Fleet, type JsonSchema, type Limits, settingsOf, type TenantCaps, toAmounts } from "@purser/core";
 import type { Store } from "./store.js";
 
 export interface RoleEntry {
@@ -17,6 +17,8 @@ export interface Registry {
   /** Those of the tools that every role has as `read`. */
   reads?: string[];
   models: string[];
+  /** A hash of the fleet's version, prompts, models and the source of its handlers and tools. */
+  code?: string;
 }
 
 export interface Registered {
@@ -26,6 +28,16 @@ export interface Registered {
 
 function storedCaps({ day = {}, month = {}, runs }: TenantCaps = {}): object {
   return { day: toAmounts(day, "A cap"), month: toAmounts(month, "A cap"), runs };
+}
+
+function codeOf({ version, agents, models }: Fleet): string {
+  const ofAgents = agents.map((agent) => [
+    [agent.role, agent.model, agent.instructions, agent.run].map(String),
+    settingsOf(agent),
+    agent.tools.map(({ name, description, run }) => [name, description, String(run)]),
+  ]);
+  const ofModels = Object.entries(models).map(([name, entry]) => [name, entry.model.modelId, settingsOf(entry)]);
+  return digest([version, ofAgents, ofModels]);
 }
 
 /** A worker does not wait for replicas, or it could not start while one is down. */
@@ -41,7 +53,15 @@ export async function register(
     agents.flatMap((agent) => agent.tools.flatMap(({ name, effect }) => (effect === "read" ? [] : name))),
   );
   const reads = tools.filter((name) => !acting.has(name));
-  const registry: Registry = { version, limits, roles, tools, reads, models: Object.keys(fleet.models) };
+  const registry: Registry = {
+    version,
+    limits,
+    roles,
+    tools,
+    reads,
+    models: Object.keys(fleet.models),
+    code: codeOf(fleet),
+  };
   const policy = {
     limits: { ...limits, runBudget: undefined },
     runBudget: toAmounts(limits.runBudget, "limits.runBudget"),

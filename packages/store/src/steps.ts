@@ -70,7 +70,17 @@ export type Answer = { ok: true; output?: unknown; conversation?: string } | ({ 
 export type StepRequest =
   /** Of the calls with one `prefix`, one goes first to warm the provider's cache. */
   | { kind: "call"; capability?: Capability; unsafe?: boolean; doubt?: JsonText; prefix?: string }
-  | { kind: "spawn"; order: Order; need: Amounts; name?: string; timeoutMs?: number; awaits?: boolean }
+  /** `taskHash` and `byModel` tell a new try at a task from a new task: see effects.lua. Default: the step's hash. */
+  | {
+      kind: "spawn";
+      order: Order;
+      need: Amounts;
+      name?: string;
+      timeoutMs?: number;
+      awaits?: boolean;
+      taskHash?: string;
+      byModel?: true;
+    }
   | { kind: "join" | "cancel"; id: string }
   | { kind: "handoff"; order: Order }
   | { kind: "charge"; need: Amounts }
@@ -87,6 +97,7 @@ export type StepRequest =
       refs?: JsonText;
       lesson?: JsonText;
       ruling?: string;
+      refuses?: true;
     }
   /** `allowed` lists the roles that the sender may write to. */
   | { kind: "send"; to: string; message: Letter; allowed?: string[]; awaits?: boolean; timeoutMs?: number }

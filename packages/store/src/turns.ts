@@ -92,6 +92,8 @@ export interface Try {
   /** How long before the watchdog warns that it has gone quiet. */
   quietMs?: number;
   rate?: Rate;
+  /** The idempotency key of a call whose effect another try at its task must not repeat. */
+  key?: string;
   /** This worker's code says that it is unsafe, whatever the code that asked for it said. */
   unsafe?: boolean;
   /** For an unsafe call: the JSON Schema of what a person may say that it returned. */
@@ -120,6 +122,8 @@ export interface Grant {
   hold?: Amounts;
   /** Earlier code said so. */
   isUnsafe?: true;
+  /** The idempotency key that an earlier try at its task gave this call. */
+  key?: string;
 }
 
 export type Advanced =

@@ -26,6 +26,8 @@ export interface Attempt {
   growable?: Partial<Record<Dimension, boolean>>;
   limits: Limits;
   runId?: string;
+  /** In a comparison: a hash of the fleet's code. */
+  code?: string;
 }
 
 export interface Ended extends Attempt {

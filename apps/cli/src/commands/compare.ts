@@ -78,7 +78,9 @@ async function report({ pairs, unscoredLines, reused }: Contest, tasks: number, 
   const isWhole = unscoredLines.length === 0;
   if (isWhole) process.exitCode = 0;
   if (reused > 0)
-    say(`${count(reused, "run")} came from "${out}.journal". If the fleet has changed, give another --out.`);
+    say(
+      `${count(reused, "run")} came from "${out}.journal". If code that the fleet's handlers call has changed, change its version.`,
+    );
   if (!isWhole)
     say(
       `${count(unscoredLines.length, "task")} could not be scored. Mend the cause and run it again: finished runs are kept.`,

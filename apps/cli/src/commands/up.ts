@@ -5,7 +5,7 @@ import { inspectFleet } from "@purser/worker";
 import { Crew } from "../crew/crew.js";
 import type { GraceFlags, RedisFlags } from "../flags.js";
 import { LOOPBACK } from "../program/serving.js";
-import { findRedis, openStore, withoutPassword } from "../redis.js";
+import { findRedis, openStore, shownPrivately, withoutPassword } from "../redis.js";
 import { print, say } from "../terminal.js";
 
 export async function up(path: string, options: RedisFlags & GraceFlags & { port: number }): Promise<void> {
@@ -23,7 +23,7 @@ export async function up(path: string, options: RedisFlags & GraceFlags & { port
   const output = { logLevel: log.level, onLine: say, onCrash: (notice: string) => log.error(notice) };
   if (!(await new Crew({ fleet, path, redisUrl, apiPort, graceMs: options.grace, signals, ...output }).start())) return;
   await print([
-    `The fleet "${fleet.name}" is up. REDIS_URL=${withoutPassword(redisUrl)}`,
+    `The fleet "${fleet.name}" is up. REDIS_URL=${options.redisUrl ? withoutPassword(redisUrl) : shownPrivately(redisUrl)}`,
     `Its API and dashboard are at ${urlOf({ host: LOOPBACK, port: apiPort })}`,
     tokens
       ? "They need a token from PURSER_API_TOKENS."

@@ -2,6 +2,7 @@ import { orderOf, type Pair, type Side } from "@purser/analysis/study/comparison
 import { type Timing, timeRun } from "@purser/analysis/study/timing";
 import { type Client, openClient, type StartOptions } from "@purser/client";
 import { digest, messageOf, PurserError, type RunResult } from "@purser/core";
+import { readRegistry } from "@purser/store/registry";
 import type { Store } from "@purser/store/store";
 import { allEnvelopes } from "@purser/store/streams";
 import type { Attempt, Journal } from "../batch/journal.js";
@@ -73,12 +74,16 @@ export class Contest {
 
   private async runOf(key: string, role: string, { line, input }: Task): Promise<Kept> {
     const { journal } = this.options;
-    const earlier: Kept | undefined = journal.endingOf(key)?.outcome;
-    if (earlier?.result) {
+    const code = (await readRegistry(this.options.store))?.registry.code;
+    const ended = journal.endingOf(key);
+    const earlier: Kept | undefined = ended?.outcome;
+    // A run of other code says nothing of this code. The first release did not note which it was.
+    if (earlier?.result && (ended?.code ?? code) === code) {
       this.reused++;
       return earlier;
     }
-    const attempt = journal.open.get(key) ?? journal.begin({ key, line, share: {}, limits: { total: {}, each: {} } });
+    const attempt =
+      journal.open.get(key) ?? journal.begin({ key, line, share: {}, limits: { total: {}, each: {} }, code });
     const outcome = await this.finish(attempt, role, input);
     // Before the scorer sees it, so that nothing the scorer does can lose it.
     journal.append({ ...attempt, outcome });

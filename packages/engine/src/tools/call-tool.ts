@@ -5,6 +5,7 @@ import { check } from "../check.js";
 import { attemptWithRetries, type Scope } from "../scope.js";
 import { errorOf, type Question } from "../step.js";
 import { approvalOf, approvedArguments, type Gated } from "./approval.js";
+import { mayRepeat } from "./operations.js";
 import { ToolCall } from "./tool-call.js";
 
 const ALREADY_DONE = { code: "already_done", message: "This call was made already." };
@@ -115,15 +116,14 @@ export function modelsCall(scope: Scope): ModelsCall {
   return async (tool, args) => {
     const call = checkCall(scope, tool, args);
     if (call.parsed instanceof Promise) call.parsed = await call.parsed;
-    const { effect, repeatable, polling } = call.tool;
     const earlier = scope.operations.latest(call.base);
     try {
-      const { value, isRepeat } = await (!earlier || effect === "read" || repeatable || polling
+      const { value, isRepeat } = await (!earlier || mayRepeat(call.tool)
         ? performAnew(scope, call, true)
         : perform(scope, call, {
             idempotencyKey: earlier.key,
             isRepeat: true,
-            refusal: effect === "unsafe" ? ALREADY_DONE : undefined,
+            refusal: call.tool.effect === "unsafe" ? ALREADY_DONE : undefined,
           }));
       return { result: value, repeat: isRepeat && "made_again" };
     } catch (error) {

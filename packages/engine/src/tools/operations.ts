@@ -1,4 +1,9 @@
-import { digest } from "@purser/core";
+import { digest, type Tool } from "@purser/core";
+
+/** Whether a second call with the same arguments is as welcome as the first, whoever makes it. */
+export function mayRepeat({ effect, repeatable, polling }: Tool): boolean {
+  return effect === "read" || Boolean(repeatable || polling);
+}
 
 /** One thing that is meant to happen once, however many calls that takes. */
 export interface Operation {

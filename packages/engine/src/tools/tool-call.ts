@@ -27,6 +27,7 @@ import {
   type Work,
   type WorkReport,
 } from "../step.js";
+import { mayRepeat } from "./operations.js";
 import { failedInTransit, isCallersFault } from "./transit.js";
 
 const ONE_CALL = { toolCalls: 1 };
@@ -61,14 +62,16 @@ export class ToolCall implements Work {
   private readonly timeoutMs: number;
   private need: Amounts = ONE_CALL;
   private isUnsafe: boolean;
+  private readonly ownKey: string;
 
   constructor(
     private readonly scope: Scope,
     private readonly tool: Tool,
     private readonly call: Call,
-    private readonly info: Omit<ToolCallInfo, "signal" | "reportCost" | "progress">,
+    private info: Omit<ToolCallInfo, "signal" | "reportCost" | "progress">,
   ) {
     this.timeoutMs = tool.timeoutMs ?? scope.fleet.limits.toolTimeoutMs;
+    this.ownKey = info.idempotencyKey;
     this.isUnsafe = tool.effect === "unsafe";
   }
 
@@ -88,6 +91,7 @@ export class ToolCall implements Work {
       need: this.need,
       refusal: JSON.stringify(this.call.refusal),
       unsafe: tool.effect === "unsafe" || undefined,
+      key: this.scope.instance.isChild && !mayRepeat(tool) ? this.ownKey : undefined,
       event: this.event({ type: "tool_call" }, "args", this.call.json),
       breaker: breakerPolicy(tool.breaker),
       timeoutMs,
@@ -104,6 +108,7 @@ export class ToolCall implements Work {
 
   perform(stop: AbortSignal, voice: Voice, grant?: Grant): Promise<WorkReport> {
     this.isUnsafe ||= grant?.isUnsafe ?? false;
+    this.info = { ...this.info, idempotencyKey: grant?.key ?? this.ownKey };
     const call = { tool: this.tool.name, callId: this.info.callId, args: this.call.json };
     return traceTool(this.scope.instance, call, () => this.runInTime(stop, voice));
   }

@@ -111,6 +111,7 @@ function Tasks.answer(agent, ending)
   Records.save(task)
 
   if not parent then return Runs.close(Runs.get(agent.run), ending, task.answer) end
+  if not payload.ok then Effects.offer(task) end
   if task.interrupted then Tasks.noteInterrupted(parent, task.interrupted) end
   parent.children = parent.children - 1
   Records.save(parent)

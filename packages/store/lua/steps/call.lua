@@ -4,6 +4,7 @@
   unsafe      only a person may have it begun twice
   doubt       JSON: why it may have had its effect already, where its worker has said
   clearedAt   when a person last said to make it
+  key         see effects.lua
   prefix      see warmups.lua
 ]]
 local Call = {}
@@ -66,6 +67,8 @@ function Call.begin(agent, step, try)
     step.unsafe = true
     Records.save(step)
   end
+  local made = not try.refusal and Effects.enter(agent, step, try)
+  if made then return Steps.resolve(agent, step, Json.raw(made)) end
   local doubt = step.unsafe and doubtOf(agent, step)
   if doubt then
     return Approvals.open(agent, step, { kind = "unknown_outcome", details = try.event, doubt = doubt, resultSchema = try.resultSchema })
@@ -90,6 +93,7 @@ function Call.begin(agent, step, try)
   step.call, step.begun, step.wasBegun, step.breaker = try.call, true, step.begun, try.breaker
   step.payee, step.billStops, step.keepsText = try.payee, try.billStops, try.keepsText
   Records.save(step)
+  Effects.begin(agent, step)
   if try.timeoutMs then Deadlines.allow(agent, try.timeoutMs) end
   if step.prefix then Warmups.begin(agent, step) end
   if step.breaker then Breakers.begin(agent, step, try.timeoutMs) end
@@ -101,7 +105,8 @@ end
 function Call.grant(step, try)
   local hold = step.least and not covers(step.hold, step.need) and step.hold or nil
   local isUnsafe = step.unsafe and not try.unsafe or nil
-  return (hold or isUnsafe) and { step = step.number, hold = hold, isUnsafe = isUnsafe }
+  local key = step.key ~= try.key and step.key or nil
+  return (hold or isUnsafe or key) and { step = step.number, hold = hold, isUnsafe = isUnsafe, key = key }
 end
 
 -- Takes back a try that was never made.
@@ -116,6 +121,7 @@ function Call.admit(agent, step, hasWaited)
 end
 
 function Call.decide(agent, step, decision)
+  if decision.outcome then Effects.finish(agent, step, decision.outcome, true) end
   if decision.outcome then return Steps.resolve(agent, step, Json.raw(decision.outcome)) end
   step.begun, step.doubt, step.clearedAt = nil, nil, now
   Records.save(step)

@@ -28,6 +28,7 @@ Kinds.spawn = {
       id = step.name, role = step.order.role, parent = agent.index, sibling = agent.lastChild, node = agent.node,
       depth = agent.depth + 1, deadline = deadline, latest = latest,
     })
+    Effects.adopt(agent, child, step)
     agent.lastChild, agent.children = child.index, agent.children + 1
     if next(step.need) then Tree.carve(child, step.need) end
     if child.deadline < agent.deadline then Timers.set(Agents.ref(child), child.deadline) end

@@ -2,11 +2,12 @@
 local CASES_KEPT = 1000
 
 -- Resolves with its own envelope. `lesson` is a labelled case; each topic keeps its latest.
--- `ruling` is a verdict's rung and outcome.
+-- `ruling` is a verdict's rung and outcome. With `refuses`, the recipient's work was not accepted.
 Kinds.decision = {
   ask = function(agent, step)
     local refused = Log.refusal(agent.run, 1)
     if refused then return Steps.refuse(agent, step, refused) end
+    if step.refuses then Effects.offer(Agents.task(Agents.named(agent.run, step.recipient))) end
     if step.ruling then Stats.add(1, "verdicts", step.ruling) end
     if step.lesson then
       redis.call("LPUSH", prefix .. "cases:" .. step.topic, step.lesson)

@@ -3,7 +3,7 @@
   Reply   true if there may be more
   Resend  safe
 ]]
-local PARTS = { "envelopes", "events", "ledger", "board", "conflicts", "deltas", "trail", "topics" }
+local PARTS = { "envelopes", "events", "ledger", "board", "conflicts", "deltas", "trail", "topics", "effects" }
 
 -- Stands for a run that has lost its record, so that what is left of it is deleted too.
 local function remainsOf(id)
@@ -50,8 +50,13 @@ function Transitions.listExpired()
   return Json.list(expired())
 end
 
+-- A supervisor with no archive deletes no run for this long after one with an archive was last at work.
+local ARCHIVED_MS, NOTED_MS = 7 * 86400000, 60000
+
 function Transitions.purge(args)
-  local ids = args.only or expired()
+  local archivedAt = tonumber(redis.call("HGET", prefix .. "meta", "archivedAt")) or -math.huge
+  if args.only and now - archivedAt > NOTED_MS and Fleet.policy() then redis.call("HSET", prefix .. "meta", "archivedAt", now) end
+  local ids = args.only or now - archivedAt > ARCHIVED_MS and expired() or {}
   for _, id in ipairs(ids) do
     local run = Runs.get(id) or redis.call("ZSCORE", prefix .. "ended", id) and remainsOf(id)
     if run and not purge(run) then break end

@@ -40,6 +40,7 @@ function Transitions.settle(args)
   if step.capability and step.capability.kind == "tool" and args.health == "ok" then
     Trail.note(agent, "tool " .. step.capability.name .. " " .. step.hash .. " " .. args.outcome)
   end
+  Effects.finish(agent, step, args.outcome)
   if args.gist then Trail.noteReply(agent, args.gist) end
   Steps.resolve(agent, step, Json.raw(args.outcome))
   local position = agent.entries - 1

@@ -46,9 +46,9 @@ function failedToStart(output: string): PurserError {
 }
 
 /** Runs a tethered server and resolves once it accepts connections. It does not keep this process alive. */
-export async function launch([program = "", ...args]: string[]): Promise<ServerProcess> {
+export async function launch([program = "", ...args]: string[], env = {}): Promise<ServerProcess> {
   // In a process group of its own, Ctrl-C cannot take the server away while we still have things to write.
-  const child = spawn(program, args, { detached: true });
+  const child = spawn(program, args, { detached: true, env: { ...process.env, ...env } });
   const exited = new Promise<void>((resolve) => child.once("close", () => resolve()));
   const handles = [child, ...child.stdio.filter((pipe) => pipe instanceof Socket)];
 
