@@ -25,7 +25,6 @@ export * from "./provider-tool.js";
 export * from "./recording.js";
 export type * from "./register.js";
 export * from "./retry.js";
-export * from "./roster.js";
 export type * from "./run.js";
 export * from "./schemas/conform.js";
 export * from "./schemas/describe.js";

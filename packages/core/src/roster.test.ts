@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
 import { type Agent, defineAgent } from "./agent.js";
 import { defineFleet } from "./fleet.js";
-import { namingByRole } from "./roster.js";
 
 const agent = (role: string, settings = {}): Agent => defineAgent({ role, run: () => null, ...settings });
 const rolesOf = (...agents: Agent[]): string[] => defineFleet({ name: "test", agents }).agents.map(({ role }) => role);
@@ -24,15 +23,18 @@ test.for(PLACES)("an agent that is defined in %s joins the fleet, with those tha
 });
 
 test.for(PLACES)("a second definition of a role in %s is refused, with both places", ([option, naming]) => {
-  expect(() => rolesOf(agent("lead", naming(agent("helper"))), agent("helper"))).toThrow(
-    `one in the fleet's \`agents[1]\`, and one in the \`${option}\` of "lead"`,
-  );
+  expect(() =>
+    rolesOf(agent("boss", { delegates: [agent("helper")] }), agent("lead", naming(agent("helper")))),
+  ).toThrow(`one in the \`delegates\` of "boss", and one in the \`${option}\` of "lead"`);
 });
 
-test.for(PLACES)("an agent that names others by role in %s lets them be replaced", ([, naming]) => {
-  const lead = namingByRole(agent("lead", naming(agent("helper"))));
+test.for(PLACES)("a listed agent replaces a definition of its role in %s", ([, naming]) => {
+  const listed = [agent("lead", naming(agent("helper"))), agent("helper", { description: "The listed one." })];
 
-  expect(rolesOf(lead, agent("helper"))).toEqual(["lead", "helper"]);
+  expect(defineFleet({ name: "test", agents: listed }).agents).toMatchObject([
+    { role: "lead" },
+    { description: "The listed one." },
+  ]);
 });
 
 test("an agent that is reached twice, in a cycle or as well as listed, is there once, and the listed come first", () => {

@@ -4,7 +4,6 @@ import {
   findModel,
   type LanguageModel,
   type ModelEntry,
-  namingByRole,
   PurserError,
   parse,
   type StandIn,
@@ -55,8 +54,7 @@ export function withOverrides(fleet: Fleet, overrides: Overrides): Fleet {
   });
   return defineFleet({
     ...fleet,
-    // Others are named by role, or their definitions would bring back the agents that these replace.
-    agents: fleet.agents.map((agent) => ({ ...namingByRole(agent), tools: agent.tools.map(replaceTool) })),
+    agents: fleet.agents.map((agent) => ({ ...agent, tools: agent.tools.map(replaceTool) })),
     models: { ...fleet.models, ...Object.fromEntries(entries) },
   });
 }
