@@ -2,11 +2,11 @@ import { messageOf, PurserError } from "@purser/core";
 import type { Redis } from "ioredis";
 import { onEachPrimary } from "./connection.js";
 import { REFUSAL } from "./permissions.js";
-import { infoField } from "./topology/dial.js";
+import { infoField, readInfo } from "./topology/dial.js";
 
 /** Refuses a server that no setting of Purser's could make do with. */
 export async function checkServer(redis: Redis): Promise<void> {
-  const info = await redis.info();
+  const info = await readInfo(redis);
   const field = (name: string): string | undefined => infoField(info, name);
   if (Number.parseInt(field("redis_version") ?? "7", 10) < 7) {
     throw new PurserError(
@@ -31,7 +31,7 @@ export async function checkServer(redis: Redis): Promise<void> {
 
 /** The share of its `maxmemory` that Redis is using; 0 if it has no limit. */
 export async function readMemoryUse(redis: Redis): Promise<number> {
-  const info = await redis.info("memory");
+  const info = await readInfo(redis, "memory");
   const bytesOf = (name: string): number => Number(infoField(info, name) ?? 0);
   const limit = bytesOf("maxmemory");
   return limit > 0 ? (bytesOf("used_memory") - bytesOf("mem_not_counted_for_evict")) / limit : 0;

@@ -1,5 +1,5 @@
 import type { Redis } from "ioredis";
-import { infoField } from "../topology/dial.js";
+import { infoField, readInfo } from "../topology/dial.js";
 import type { ServerFacts } from "./verdict.js";
 
 /** With `appendfsync everysec` one write may be synced by chance, but not several in a row. */
@@ -37,7 +37,7 @@ export async function readFacts(
   redis: Redis,
   syncs: (runId: string) => Promise<boolean | undefined>,
 ): Promise<ServerFacts> {
-  const info = await redis.info();
+  const info = await readInfo(redis);
   const field = (name: string): string => infoField(info, name) ?? "";
   const hasAof = field("aof_enabled") === "1";
   return {

@@ -79,6 +79,19 @@ export function reasonOf(error: unknown): string {
   return messageOf(error).trim() || String((error as { code?: string }).code);
 }
 
+/**
+ * ioredis takes a plain INFO for part of its own handshake, and never settles it if that connection closes first.
+ * In a pipeline it waits for the connection, and is sent again, like any other command.
+ */
+export async function readInfo(redis: Redis, ...sections: string[]): Promise<string> {
+  const [[error, info]] = (await redis
+    .pipeline()
+    .info(...sections)
+    .exec()) as [[Error | null, string]];
+  if (error) throw error;
+  return info;
+}
+
 /** One field of the reply to INFO. */
 export function infoField(info: string, name: string): string | undefined {
   return info.match(new RegExp(`^${name}:(.*?)\\r?$`, "m"))?.[1];
