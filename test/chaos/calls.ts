@@ -24,3 +24,5 @@ export const CALL_TOKENS = 10;
 /** What the spenders' first child is carved. */
 export const CARVED_TOKENS = 30;
 export const LEASE_MS = 2_000;
+/** A worker that meets a poison input exits with this code. */
+export const POISONED = 86;

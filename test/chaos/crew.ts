@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { type PurserProcess, startPurser } from "../support/purser-process.js";
 import { type ScriptProxy, startScriptProxy } from "../support/script-proxy.js";
-import { clockMs } from "./calls.js";
+import { clockMs, POISONED } from "./calls.js";
 
 export type Kind = "worker" | "supervisor" | "watchdog";
 
@@ -36,6 +36,8 @@ export class Crew {
   readonly silences: Spell[] = [];
   /** Errors that a process logged, and exits that no fault explains. */
   readonly complaints: string[] = [];
+  /** How many workers a poison input has crashed. */
+  poisoned = 0;
   private readonly keepers: Promise<void>[];
   private isStopping = false;
 
@@ -93,7 +95,8 @@ export class Crew {
     this.complaints.push(...errors.map((line) => `${kind} ${pid} logged ${JSON.stringify(line)}`));
     // One that cannot reach Redis as it starts is meant to exit.
     const foundNoRedis = !member.isReady && /Cannot use Redis|Redis is not answering/.test(member.lines.join());
-    if (how !== "SIGKILL" && !foundNoRedis) {
+    if (how === POISONED) this.poisoned++;
+    else if (how !== "SIGKILL" && !foundNoRedis) {
       this.complaints.push(`${kind} ${pid} exited with ${how}: ${member.lines.slice(-20).join(" | ")}`);
     }
   }

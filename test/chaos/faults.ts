@@ -2,21 +2,30 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Store } from "@purser/store/store";
 import type { Queue } from "bullmq";
 import type { Reply } from "../simulators/index.js";
-import type { DurableRedis } from "../support/durable-redis.js";
 import { clockMs, LEASE_MS } from "./calls.js";
 import type { Crew, Kind, Member, Spell } from "./crew.js";
 import type { Outside } from "./outside.js";
 import type { Random } from "./random.js";
+import type { ReplicatedRedis } from "./replication.js";
 
-export interface World {
-  redis: DurableRedis;
+export interface Stage {
+  redis: ReplicatedRedis;
   /** Straight to Redis, and patient. */
   admin: Store;
   crew: Crew;
   outside: Outside;
   /** When a kill switch was on. */
   switches: Spell[];
+  /** When the replica was behind or away. */
+  lags: Spell[];
+  /** When the primary took writes that a failover then lost. */
+  failovers: Spell[];
   giveUp: AbortSignal;
+}
+
+export interface World extends Stage {
+  /** Starts a run with a poison input, and resolves when it has ended. */
+  poison(): Promise<unknown>;
 }
 
 interface Fault {
@@ -26,6 +35,7 @@ interface Fault {
   inflict(world: World, random: Random): Promise<unknown>;
 }
 
+const COUNTED_MS = 60_000;
 const MB = 1024 * 1024;
 
 /** False if it does not come to hold in time. */
@@ -53,10 +63,10 @@ const kill = (kind: Kind) => onProcess(kind, (member) => member.kill());
 
 /** Mostly for longer than the lease. */
 const freeze = (kind: Kind) =>
-  onProcess(kind, async ({ pid }, random) => {
-    process.kill(pid, "SIGSTOP");
+  onProcess(kind, async (member, random) => {
+    void member.kill("SIGSTOP");
     await sleep(random.between(0.8, 1.6) * LEASE_MS);
-    process.kill(pid, "SIGCONT");
+    void member.kill("SIGCONT");
   });
 
 const loseReplies = (kind?: Kind) =>
@@ -100,6 +110,39 @@ const onQueues = (act: (queue: Queue) => Promise<number>): Fault => ({
   },
 });
 
+/** Until the fleet has counted a new replica, and that has caught up, it makes no promise about a failover. */
+export async function awaitReplica({ redis, admin }: Stage): Promise<void> {
+  await redis.caughtUp();
+  const isCounted = async () => (await admin.redis.hget(`${admin.prefix}eras`, "replicas")) === "1";
+  if (!(await within(COUNTED_MS, isCounted))) throw new Error("The fleet did not count its replica.");
+  await redis.caughtUp();
+}
+
+/** Is over only once there is a replica that has caught up. */
+const onReplication = (act: Fault["inflict"]): Fault => ({
+  subject: "redis",
+  async inflict(world, random) {
+    const lag = { from: clockMs(), to: Number.POSITIVE_INFINITY };
+    world.lags.push(lag);
+    const result = await act(world, random);
+    await awaitReplica(world);
+    lag.to = clockMs();
+    return result;
+  },
+});
+
+const failOver = (leastLagMs: number, mostLagMs: number) =>
+  onReplication(async ({ redis, failovers }, random) => {
+    const from = clockMs();
+    redis.lag();
+    await sleep(random.between(leastLagMs, mostLagMs));
+    const hasLost = await redis.failOver(() => sleep(random.between(0, 500)));
+    failovers.push({ from, to: clockMs() });
+    await sleep(random.between(0, 1_000));
+    await redis.attach();
+    return hasLost;
+  });
+
 export const FAULTS: Record<string, Fault> = {
   "kill a worker": kill("worker"),
   "kill the supervisor": kill("supervisor"),
@@ -117,10 +160,19 @@ export const FAULTS: Record<string, Fault> = {
     proxy.isRefusing = false;
   }),
 
-  "restart Redis": {
-    subject: "redis",
-    inflict: ({ redis }, random) => redis.restart(() => sleep(random.between(0, 1.25 * LEASE_MS))),
-  },
+  "start a poison input": { subject: "poison", inflict: ({ poison }) => poison() },
+
+  "restart Redis": onReplication(({ redis }, random) => redis.restart(() => sleep(random.between(0, 1.25 * LEASE_MS)))),
+
+  "let the replica lag": onReplication(async ({ redis }, random) => {
+    const catchUp = redis.lag();
+    await sleep(random.between(500, 3_500));
+    catchUp();
+  }),
+
+  // The first comes while calls still wait for the replica. By the second they are paused, and clients are refused.
+  "fail over after a short lag": failOver(400, 1_800),
+  "fail over after a long lag": failOver(9_000, 10_000),
 
   "fill Redis": {
     subject: "redis",

@@ -2,9 +2,10 @@ import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { type Context, defineAgent, defineFleet, defineTool, type PurserError, type Tool } from "purser";
 import { peers, supervisor } from "purser/teams";
 import { z } from "zod";
-import { CALL_TOKENS, CARVED_TOKENS, clockMs, LEASE_MS } from "./calls.js";
+import { CALL_TOKENS, CARVED_TOKENS, clockMs, LEASE_MS, type Link, POISONED } from "./calls.js";
 
 const { TEST_PROVIDER_URL = "", TEST_SERVICE_URL = "" } = process.env;
+const MAX_TRIES = 10;
 const stamp = () => ({ pid: process.pid, at: clockMs() });
 
 function serviceTool(name: string, effect: Tool["effect"], approval?: true): Tool {
@@ -12,9 +13,12 @@ function serviceTool(name: string, effect: Tool["effect"], approval?: true): Too
     name,
     effect,
     approval,
+    breaker: { failures: 20, cooldownMs: 250 },
     async run(args, { signal, idempotencyKey }) {
       const body = JSON.stringify({ tool: name, args, idempotencyKey, ...stamp() });
-      return (await fetch(TEST_SERVICE_URL, { method: "POST", body, signal })).json();
+      const response = await fetch(TEST_SERVICE_URL, { method: "POST", body, signal });
+      if (!response.ok) throw new Error(`HTTP ${response.status}`);
+      return response.json();
     },
   });
 }
@@ -24,12 +28,23 @@ const pay = serviceTool("pay", "idempotent");
 const wire = serviceTool("wire", "unsafe");
 const refund = serviceTool("refund", "unsafe", true);
 
+/** Calls again when it is told that a call failed, as a model would. So a wrong "failed" becomes a second payment. */
+async function insist(ctx: Context, tool: Tool, link: Link): Promise<unknown> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await ctx.call(tool, link);
+    } catch (error) {
+      if (tries === MAX_TRIES || ["rejected", "budget_exhausted"].includes((error as PurserError).code)) throw error;
+    }
+  }
+}
+
 /** Makes the calls one after another, and gives the last one's receipt. */
 async function callInChain(ctx: Context, chain: string, calls: (Tool | "model")[]): Promise<number> {
   let after = 0;
   for (const [step, call] of calls.entries()) {
     const link = { chain, step, after };
-    const receipt = call === "model" ? ctx.generate({ prompt: JSON.stringify(link) }) : ctx.call(call, link);
+    const receipt = call === "model" ? ctx.generate({ prompt: JSON.stringify(link) }) : insist(ctx, call, link);
     after = Number(await receipt.then((reply) => reply.text ?? reply));
   }
   return after;
@@ -61,6 +76,18 @@ const marathon = defineAgent({
   role: "marathon",
   tools: [look],
   run: (ctx, run) => callInChain(ctx, `${run}/marathon`, Array(40).fill(look)),
+});
+
+/** Most of its inputs are harmless, so the role says nothing of which run is at fault. */
+const parser = defineAgent({
+  role: "parser",
+  input: z.object({ run: z.number(), isPoison: z.boolean() }),
+  tools: [look],
+  async run(ctx, { run, isPoison }) {
+    const receipt = await callInChain(ctx, `${run}/parser`, [look, look]);
+    if (isPoison) process.exit(POISONED);
+    return receipt;
+  },
 });
 
 const spender = defineAgent({
@@ -134,7 +161,7 @@ export default defineFleet({
   agents: [
     supervisor({ role: "team", members: [reader, writer] }),
     peers({ role: "peers", members: [reader, writer] }),
-    ...[checkout, returns, marathon, spenders, spender, ...mail, ...board, ...deadlock],
+    ...[checkout, returns, marathon, parser, spenders, spender, ...mail, ...board, ...deadlock],
   ],
   models: {
     small: {

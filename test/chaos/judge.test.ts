@@ -10,8 +10,9 @@ function cleanRound(): Evidence {
   const budget = { tokens: { spent: 100 }, toolCalls: { spent: 10 } };
   const result = { stopReason: "done", output: 6, agents: [{ id: "checkout" }], budget };
   const runs = [{ number: 0, role: "checkout", id: "a", result }];
-  const endings = new Map([["a", { run: ["done"], agents: ["checkout"] }]]);
-  return { calls, runs, endings, permits: [], spells: [], doctor: [], complaints: [] };
+  const endings = new Map([["a", { run: ["done"], agents: ["checkout"], decisions: ["a.0.3"], output: 6 }]]);
+  const diary = { permits: [], decisions: [{ id: "a.0.3", runId: "a" }], setbacks: [] };
+  return { calls, runs, endings, ...diary, spells: [], lags: [], doctor: [], complaints: [] };
 }
 
 /** Worker 2 makes that step's call again, 5 s later. */
@@ -23,10 +24,20 @@ const silence =
   (pid: number, from: number, to = Infinity) =>
   (round: Evidence) =>
     round.spells.push({ pid, from, to });
+const lag = (from: number, to: number) => (round: Evidence) => round.lags.push({ from, to });
+const failover = (from: number, to: number) => (round: Evidence) => round.spells.push({ from, to });
+const refusal = (round: Evidence) => round.setbacks.push({ code: "not_replicated", from: 1_000, to: 7_000 });
 const retry = (round: Evidence) => round.permits.push({ chain: "0/checkout", step: 3, kind: "retry", at: 0 });
 const set = (pick, fields) => (round: Evidence) => Object.assign(pick(round), fields);
 const resultOf = (round: Evidence) => round.runs[0].result;
 const endingOf = (round: Evidence) => round.endings.get("a");
+const firstOf = (round: Evidence) => round.runs[0];
+const poison = set(firstOf, { isPoison: true });
+const crashLoop = [
+  set(resultOf, { stopReason: "failed", error: { code: "crash_loop" }, output: undefined }),
+  set(endingOf, { run: ["failed"], output: undefined }),
+];
+const cutOff = (step: number) => set(({ calls }) => calls[step], { answeredAt: undefined, mishap: "a reset" });
 
 test.for([
   ["a clean round", [], []],
@@ -49,7 +60,32 @@ test.for([
   ["a run that never ended", [set(({ runs }) => runs[0], { result: undefined })], ["ending", "done"]],
   ["a run that was started twice", [({ endings }) => endings.set("b", endings.get("a"))], ["ending"]],
   ["a failure that no fault explains", [set(resultOf, { error: { code: "deadlock" } })], ["ending"]],
-  ["a wrong answer", [set(resultOf, { output: 5 })], ["output"]],
+  ["a wrong answer", [set(resultOf, { output: 5 }), set(endingOf, { output: 5 })], ["output"]],
+  ["a repeat of a call whose outcome a failover lost", [repeat(1), failover(9_000, 12_000)], []],
+  ["a repeat after a lag that lost nothing", [repeat(1), lag(9_000, 12_000)], ["repeat"]],
+  ["a failover that lost a cited outcome", [repeat(1, { at: 25_000 }), failover(9_000, 24_000)], ["repeat"]],
+  ["an unsafe call made again after a failover", [repeat(3), failover(29_000, 32_000)], ["effect"]],
+  ["an unsafe call made again after its answer was cut off", [repeat(3), cutOff(3)], ["effect"]],
+  ["a payment made again under its key after its answer was cut off", [repeat(2), cutOff(2)], []],
+  ["the same under a new key", [repeat(2, { idempotencyKey: "new" }), cutOff(2)], ["effect"]],
+  [
+    "a start that was lost",
+    [set(firstOf, { result: undefined }), ({ endings }) => endings.clear()],
+    ["ending", "lost", "ending", "done"],
+  ],
+  ["a decision that was lost", [set(endingOf, { decisions: [] })], ["lost"]],
+  ["a decision that had to be given again", [({ decisions }) => decisions.push(decisions[0])], ["lost"]],
+  ["a result that changed after it was given", [set(endingOf, { output: 7 })], ["lost"]],
+  ["a write that was refused during a lag", [refusal, lag(2_000, 9_000)], []],
+  ["a write that was refused after a lag", [refusal, lag(0, 500)], ["refusal"]],
+  ["a poison input that ended as crash_loop", [poison, ...crashLoop], []],
+  ["a poison input that ended otherwise", [poison], ["poison"]],
+  ["a harmless run that ended as crash_loop", crashLoop, ["poison", "done"]],
+  [
+    "a harmless member that ended as crash_loop",
+    [set(resultOf, { output: { reader: { error: { code: "crash_loop" } } } })],
+    ["lost", "poison", "output"],
+  ],
   ["a finding of the doctor's", [({ doctor }) => doctor.push("a problem")], ["doctor"]],
   ["a crash", [({ complaints }) => complaints.push("exited with 1")], ["process"]],
 ])("the judge on %s", ([, changes, rules]) => {

@@ -1,30 +1,52 @@
 // Decides from the records of a round whether a promise was broken. It does no I/O.
+import { isDeepStrictEqual } from "node:util";
 import { CARVED_TOKENS } from "./calls.js";
 import type { Spell } from "./crew.js";
-import { AMPLE, JOBS, type Permit, type Started } from "./load.js";
+import { AMPLE, type Diary, JOBS, type Permit, type Started } from "./load.js";
 import type { Call } from "./outside.js";
 
-export interface Evidence {
+/** What Redis has of a run when the round is over. */
+export interface Ending {
+  /** The stop reason of each `end` event, the agent of each `agent_end`, and the question of each `decision`. */
+  run: string[];
+  agents: string[];
+  decisions: string[];
+  output: unknown;
+}
+
+export interface Evidence extends Diary {
   /** In order of receipt. */
   calls: Call[];
-  permits: Permit[];
   spells: Spell[];
+  /** When the replica was behind or away. That alone excuses no repeat. */
+  lags: Spell[];
   runs: Started[];
-  /** For each run that Redis has, by id: the stop reason of each `end` event, and the agent of each `agent_end`. */
-  endings: Map<string, { run: string[]; agents: string[] }>;
+  /** By run id. */
+  endings: Map<string, Ending>;
   doctor: string[];
   complaints: string[];
 }
 
 export interface Violation {
-  rule: "budget" | "effect" | "repeat" | "ending" | "output" | "done" | "doctor" | "process";
+  rule:
+    | "budget"
+    | "effect"
+    | "repeat"
+    | "ending"
+    | "lost"
+    | "refusal"
+    | "poison"
+    | "output"
+    | "done"
+    | "doctor"
+    | "process";
   detail: string;
 }
 
 const MIN_DONE = 0.9;
 /** A process that is heard from again may yet lose its turns, until its next heartbeat. */
 const AFTERMATH_MS = 1_000;
-/** The only failures that the faults can cause. */
+/** The only failures that the faults can cause. Which runs may end as `crash_loop` is a rule of its own. */
 const EXCUSED_CODES = ["model_failed", "breaker_open", "crash_loop"];
 const UNSAFE = ["wire", "refund"];
 
@@ -91,6 +113,34 @@ function* badEndings({ id, result }: Started, { endings }: Evidence): Generator<
   if (result.error && !EXCUSED_CODES.includes(result.error.code)) yield `ended with ${JSON.stringify(result.error)}`;
 }
 
+/** What a client was told must still be true at the end, whatever became of the primary. */
+function* losses({ id, result }: Started, decided: string[], { endings }: Evidence): Generator<string> {
+  if (!id) return;
+  const ending = endings.get(id);
+  if (!ending) return yield "was acknowledged, and Redis does not have it";
+  for (const [index, question] of decided.entries()) {
+    if (decided.indexOf(question) < index) yield `asked ${question} again after its decision was acknowledged`;
+    else if (result && !ending.decisions.includes(question)) yield `lacks the acknowledged decision on ${question}`;
+  }
+  if (result && !isDeepStrictEqual(result.output, ending.output)) {
+    yield `gave ${JSON.stringify(result.output)}, and now has ${JSON.stringify(ending.output)}`;
+  }
+}
+
+function* misplacedBlame({ isPoison, result }: Started): Generator<string> {
+  if (!result) return;
+  const code = result.error?.code;
+  if (isPoison && code !== "crash_loop") yield `is poison, and ended as ${code ?? result.stopReason}`;
+  // A team goes on without a member that failed, and has the member's error in its output.
+  if (!isPoison && JSON.stringify(result).includes("crash_loop")) yield "is harmless, and met crash_loop";
+}
+
+function* falseAlarms({ setbacks, lags }: Evidence): Generator<string> {
+  for (const { code, from, to } of setbacks) {
+    if (!lags.some((lag) => lag.from < to && lag.to > from)) yield `got ${code} while the replica was keeping up`;
+  }
+}
+
 export function judge(evidence: Evidence): Violation[] {
   const { calls, runs, endings } = evidence;
   const violations: Violation[] = [];
@@ -108,17 +158,23 @@ export function judge(evidence: Evidence): Violation[] {
   }
 
   const byRun = groupBy(calls, ({ chain }) => Number.parseInt(chain, 10));
+  const decisions = groupBy(evidence.decisions, ({ runId }) => runId);
   for (const run of runs) {
     const [subject, own] = [`run ${run.number} (${run.role}, ${run.id})`, byRun.get(run.number) ?? []];
     report("budget", subject, overspending(run, own));
     report("ending", subject, badEndings(run, evidence));
+    const decided = decisions.get(run.id)?.map(({ id }) => id) ?? [];
+    report("lost", subject, losses(run, decided, evidence));
+    report("poison", subject, misplacedBlame(run));
     if (run.result?.stopReason === "done" && !JOBS[run.role].isRight(run.result.output, own)) {
       report("output", subject, [`answered ${JSON.stringify(run.result.output)}`]);
     }
   }
   if (endings.size !== runs.length) report("ending", "Redis", [`has ${endings.size} runs for ${runs.length} starts`]);
-  const done = runs.filter(({ result }) => result?.stopReason === "done").length;
-  if (done < MIN_DONE * runs.length) report("done", "only", [`${done} of ${runs.length} runs ended done`]);
+  report("refusal", "A client", falseAlarms(evidence));
+  const harmless = runs.filter(({ isPoison }) => !isPoison);
+  const done = harmless.filter(({ result }) => result?.stopReason === "done").length;
+  if (done < MIN_DONE * harmless.length) report("done", "only", [`${done} of ${harmless.length} runs ended done`]);
   report("doctor", "", evidence.doctor);
   report("process", "", evidence.complaints);
   return violations;

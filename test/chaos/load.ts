@@ -7,7 +7,7 @@ import type { Call } from "./outside.js";
 export interface Job {
   /** How many of it there are in each shuffled deck of runs. */
   share: number;
-  input?(run: number): unknown;
+  input?(run: number, isPoison: boolean): unknown;
   budget?: { tokens: number; toolCalls: number };
   /** For a run that ends `done`. `calls` are that run's. */
   isRight(output: unknown, calls: Call[]): boolean;
@@ -34,6 +34,7 @@ export const JOBS: Record<string, Job> = {
   checkout: { share: 6, isRight: isReceiptOf(5) },
   returns: { share: 4, isRight: (output, calls) => output === "rejected" || isReceiptOf(1)(output, calls) },
   marathon: { share: 1, isRight: isReceiptOf(39) },
+  parser: { share: 2, input: (run, isPoison) => ({ run, isPoison }), isRight: isReceiptOf(1) },
   spenders: {
     share: 3,
     budget: { tokens: 7 * CALL_TOKENS, toolCalls: 3 },
@@ -47,6 +48,8 @@ export const JOBS: Record<string, Job> = {
 export interface Started {
   number: number;
   role: string;
+  isPoison?: boolean;
+  /** Set once the start has been acknowledged. */
   id?: string;
   result?: RunResult;
 }
@@ -59,43 +62,64 @@ export interface Permit {
   at: number;
 }
 
-/** Tries again through an outage or a full Redis, as a caller is told to. */
-async function persist<Value>(giveUp: AbortSignal, attempt: () => Promise<Value>): Promise<Value> {
-  for (;;) {
+/** A client's write that failed for want of the replica, or because a failover lost what it was about. */
+export interface Setback {
+  code: string;
+  from: number;
+  to: number;
+}
+
+/** What the fleet's users did and were told, apart from their runs. */
+export interface Diary {
+  permits: Permit[];
+  /** The question of each decision that was acknowledged. */
+  decisions: Pick<Approval, "id" | "runId">[];
+  setbacks: Setback[];
+}
+
+const codeOf = (error: unknown): string => (error as PurserError).code;
+const unless = (code: string) => (error: unknown) => (codeOf(error) === code ? undefined : Promise.reject(error));
+
+/** Tries again through an outage, a full Redis or a replica that is behind, as a caller is told to. */
+async function persist<Value>(diary: Diary, giveUp: AbortSignal, attempt: () => Promise<Value>): Promise<Value> {
+  for (const from = clockMs(); ; await sleep(200, undefined, { signal: giveUp })) {
     try {
       return await attempt();
     } catch (error) {
-      if (!["redis_unreachable", "redis_full"].includes((error as PurserError).code)) throw error;
-      await sleep(200, undefined, { signal: giveUp });
+      const code = codeOf(error);
+      if (["not_replicated", "unknown_approval"].includes(code)) diary.setbacks.push({ code, from, to: clockMs() });
+      if (!["redis_unreachable", "redis_full", "not_replicated"].includes(code)) throw error;
     }
   }
 }
 
-export async function perform(client: Client, started: Started, giveUp: AbortSignal): Promise<void> {
-  const { number, role } = started;
+export async function perform(client: Client, started: Started, diary: Diary, giveUp: AbortSignal): Promise<void> {
+  const { number, role, isPoison = false } = started;
   const { input = () => number, budget = AMPLE } = JOBS[role];
   const options = { budget, idempotencyKey: String(number) };
-  const run = await persist(giveUp, () => client.start(role, input(number), options));
+  const run = await persist(diary, giveUp, () => client.start(role, input(number, isPoison), options));
   started.id = run.id;
-  started.result = await run.result({ signal: giveUp });
+  // A run that Redis has lost is left for the judge to report.
+  started.result = await run.result({ signal: giveUp }).catch(unless("unknown_run"));
 }
 
 /** Approves four refunds in five. Of an interrupted call, says what the payment service's records say. */
-export async function actAsPerson(client: Client, calls: Call[], permits: Permit[], stop: AbortSignal): Promise<void> {
+export async function actAsPerson(client: Client, calls: Call[], diary: Diary, stop: AbortSignal): Promise<void> {
   function decisionOn({ kind, args: { chain, step } }: Approval) {
     if (kind === "tool" && Number.parseInt(chain, 10) % 5 === 0) return { approved: false };
     const made = kind !== "tool" && calls.findLast((call) => call.chain === chain && call.step === step);
     if (made) return { result: made.receipt };
-    permits.push({ chain, step, kind: kind === "tool" ? "approve" : "retry", at: clockMs() });
+    diary.permits.push({ chain, step, kind: kind === "tool" ? "approve" : "retry", at: clockMs() });
     return kind === "tool" ? { approved: true } : { retry: true as const };
   }
+  async function answer(question: Approval): Promise<void> {
+    const [{ id, runId }, decision] = [question, decisionOn(question)];
+    await persist(diary, stop, () => client.approvals.decide(id, decision));
+    diary.decisions.push({ id, runId });
+  }
   for (; !stop.aborted; await sleep(100)) {
-    const questions = await persist(stop, () => client.approvals.list());
-    await Promise.all(
-      questions.map((question) => {
-        const decision = decisionOn(question);
-        return persist(stop, () => client.approvals.decide(question.id, decision));
-      }),
-    );
+    const questions = await persist(diary, stop, () => client.approvals.list());
+    // A failover can lose a question before its answer is acknowledged. It is then asked again.
+    await Promise.all(questions.map((question) => answer(question).catch(unless("unknown_approval"))));
   }
 }

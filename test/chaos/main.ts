@@ -1,6 +1,7 @@
 // `npm run chaos`. The method is in docs/failures.md.
 import { randomInt } from "node:crypto";
 import { Command, InvalidArgumentError, Option } from "commander";
+import { FAULTS } from "./faults.js";
 import { judge } from "./judge.js";
 import { playRound } from "./round.js";
 import { SABOTAGES, sabotagedCopy } from "./sabotage.js";
@@ -16,6 +17,7 @@ const options = new Command("npm run chaos --")
   .option("--seed <number>", "decides the runs and the faults", wholeNumber(0, 1e9), randomInt(1e6))
   .option("--runs <count>", "runs to start", wholeNumber(1, 100_000), 1_000)
   .option("--faults <count>", "faults to inflict", wholeNumber(0, 5_000), 54)
+  .addOption(new Option("--only <fault...>", "inflict no other kind of fault").choices(Object.keys(FAULTS)))
   .addOption(new Option("--break <guard>", "break it, and expect the judge to notice").choices(Object.keys(SABOTAGES)))
   .parse()
   .opts();
@@ -41,8 +43,8 @@ const round = await playRound({
   seed,
   runs,
   faults,
-  only: SABOTAGES[options.break]?.only,
-  main: copy?.main,
+  only: options.only ?? SABOTAGES[options.break]?.only,
+  build: copy,
   onProgress,
 });
 const violations = judge(round);
@@ -55,7 +57,12 @@ const again = round.calls.length - places.size;
 console.log(
   `${round.calls.length} requests, ${again} of them further tries:${tally(round.calls.map(({ name }) => name))}`,
 );
-console.log(`A person allowed:${tally(round.permits.map(({ kind }) => kind))}`);
+console.log(`Payments whose answer went astray:${tally(round.calls.flatMap(({ mishap }) => mishap ?? []))}`);
+console.log(`Clients were refused with:${tally(round.setbacks.map(({ code }) => code))}`);
+console.log(`${round.runs.filter(({ isPoison }) => isPoison).length} poison inputs crashed ${round.poisoned} workers.`);
+console.log(
+  `A person made ${round.decisions.length} decisions, and allowed:${tally(round.permits.map(({ kind }) => kind))}`,
+);
 console.log(`${violations.length} violations in ${seconds()}${tally(violations.map(({ rule }) => rule))}`);
 for (const rule of new Set(violations.map(({ rule }) => rule))) {
   const shown = violations.filter((violation) => violation.rule === rule).slice(0, SHOWN_PER_RULE);

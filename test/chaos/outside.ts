@@ -1,6 +1,7 @@
+import type { ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Call as ModelCall, type Refusal, type Reply, startSimulator } from "../simulators/index.js";
-import { startMockService } from "../support/mock-service.js";
+import { serveJson } from "../support/http.js";
 import { CALL_TOKENS, clockMs, type Link, type Stamp } from "./calls.js";
 import type { Random } from "./random.js";
 
@@ -15,7 +16,25 @@ export interface Call extends Link, Stamp {
   /** What the provider's own bill says of it. */
   tokens: number;
   idempotencyKey?: string;
+  /** What became of the answer to a payment that had its effect all the same. */
+  mishap?: string;
 }
+
+interface ServiceRequest extends Stamp {
+  tool: string;
+  args: Link;
+  idempotencyKey: string;
+}
+
+/** The share of payments that meet one of these. */
+const MISHAP_RATE = 0.1;
+const MISHAPS: Record<string, (response: ServerResponse) => unknown> = {
+  "a closed connection": (response) => response.destroy(),
+  "a reset": (response) => response.socket?.resetAndDestroy(),
+  "half an answer": (response) => response.writeHead(200, { "content-length": 9 }).write("1", () => response.destroy()),
+  "a 502": (response) => response.writeHead(502).end(),
+  garbage: (response) => response.end("<html>"),
+};
 
 export interface Outside {
   env: Record<string, string>;
@@ -38,7 +57,7 @@ function linkOf({ prompt, system, tools, toolResults }: ModelCall): Link {
 
 /** The simulated provider and the mock payment service. Their records owe nothing to Purser's. */
 export async function startOutside(random: Random): Promise<Outside> {
-  const [provider, service] = await Promise.all([startSimulator(), startMockService()]);
+  const provider = await startSimulator();
   const calls: Call[] = [];
 
   function record(fields: Omit<Call, "receipt">): Call {
@@ -61,12 +80,16 @@ export async function startOutside(random: Random): Promise<Outside> {
     return { text: String(receipt), toolCalls, usage, ...trouble };
   };
 
-  service.respond = async ({ tool, args, idempotencyKey, pid, at }) => {
+  const service = await serveJson<ServiceRequest>(async ({ tool, args, idempotencyKey, pid, at }, _, response) => {
     const call = record({ name: tool, tokens: 0, ...args, idempotencyKey, pid, at });
     await sleep(call.chain.endsWith("marathon") ? 200 : random.between(5, 150));
+    if (tool !== "look" && random.between(0, 1) < MISHAP_RATE) {
+      call.mishap = random.pick(Object.keys(MISHAPS));
+      return void MISHAPS[call.mishap](response);
+    }
     call.answeredAt = clockMs();
-    return call.receipt;
-  };
+    response.end(String(call.receipt));
+  });
 
   const outside: Outside = {
     env: { TEST_PROVIDER_URL: provider.url, TEST_SERVICE_URL: service.url },

@@ -3,14 +3,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { listRuns } from "@purser/store/runs";
 import { Store } from "@purser/store/store";
 import { type Client, connect } from "purser";
-import { startDurableRedis } from "../support/durable-redis.js";
 import { startPurser } from "../support/purser-process.js";
 import { Crew } from "./crew.js";
-import { FAULTS, type World } from "./faults.js";
+import { awaitReplica, FAULTS, type Stage, type World } from "./faults.js";
 import type { Evidence } from "./judge.js";
-import { actAsPerson, JOBS, type Permit, perform, type Started } from "./load.js";
+import { actAsPerson, type Diary, JOBS, perform, type Started } from "./load.js";
 import { startOutside } from "./outside.js";
 import { seeded } from "./random.js";
+import { startReplicatedRedis } from "./replication.js";
 
 const [MAX_LIVE_RUNS, MAX_FAULTS_AT_ONCE] = [200, 3];
 /** A round is given up when no run has ended for this long. */
@@ -22,14 +22,16 @@ export interface Plan {
   faults: number;
   /** The faults to deal from. Default: all. */
   only?: string[];
-  /** The `purser` command to run the fleet with. Default: this checkout's. */
-  main?: string;
+  /** The `purser` command to run the fleet with, and its client. Default: this checkout's. */
+  build?: { main: string; connect: typeof connect };
   onProgress?(line: string): void;
 }
 
 export interface Round extends Evidence {
   /** The faults that found something to act on. */
   inflicted: string[];
+  /** How many workers the poison inputs crashed. */
+  poisoned: number;
 }
 
 /** Deals from one shuffled deck after another, so that even a short round has some of everything. */
@@ -57,7 +59,7 @@ class Pool {
 }
 
 /** Starts a share of the runs just before each fault, so that no fault meets an idle fleet. */
-async function play(plan: Plan, world: World, client: Client, controller: AbortController) {
+async function play(plan: Plan, stage: Stage, client: Client, diary: Diary, controller: AbortController) {
   const { signal } = controller;
   const deck = Object.entries(JOBS).flatMap(([role, { share }]) => Array<string>(share).fill(role));
   const roles = deal(deck, plan.runs, plan.seed, "runs");
@@ -66,10 +68,15 @@ async function play(plan: Plan, world: World, client: Client, controller: AbortC
   const latest = new Map<string, Promise<unknown>>();
   const stall = setTimeout(() => controller.abort(new Error(`No run ended for ${STALL_MS} ms.`)), STALL_MS);
 
+  function start(role: string, isPoison?: true): Promise<unknown> {
+    runs.push({ number: runs.length, role, isPoison });
+    return perform(client, runs.at(-1), diary, signal).then(() => stall.refresh());
+  }
+  const world: World = { ...stage, poison: () => start("parser", true) };
+
   async function startUpTo(count: number): Promise<void> {
     while (runs.length < count && !signal.aborted) {
-      runs.push({ number: runs.length, role: roles[runs.length] });
-      live.add(perform(client, runs.at(-1), signal).then(() => stall.refresh()));
+      live.add(start(roles[runs.length]));
       await live.below(MAX_LIVE_RUNS);
     }
   }
@@ -99,10 +106,12 @@ async function play(plan: Plan, world: World, client: Client, controller: AbortC
 async function readEndings(admin: Store, client: Client): Promise<Evidence["endings"]> {
   const endings: Evidence["endings"] = new Map();
   for await (const { runId, state } of listRuns(admin)) {
-    const found = { run: [], agents: [] };
+    const result = state === "ended" ? await client.run(runId).result() : undefined;
+    const found = { run: [], agents: [], decisions: [], output: result?.output };
     for await (const event of state === "ended" ? client.run(runId).events() : []) {
       if (event.type === "end") found.run.push(event.stopReason);
       if (event.type === "agent_end") found.agents.push(event.agent);
+      if (event.type === "decision") found.decisions.push(event.id);
     }
     endings.set(runId, found);
   }
@@ -116,31 +125,56 @@ async function askDoctor(redisUrl: string): Promise<string[]> {
 
 /** Runs the load under the faults, on a Redis of its own, and gathers what the judge needs. */
 export async function playRound(plan: Plan): Promise<Round> {
-  const [redis, outside] = await Promise.all([startDurableRedis(), startOutside(seeded(plan.seed, "outside"))]);
+  const [redis, outside] = await Promise.all([startReplicatedRedis(), startOutside(seeded(plan.seed, "outside"))]);
   const options = { fleet: "chaos", redisUrl: redis.url };
-  const [admin, client] = await Promise.all([Store.open({ ...options, patient: true }), connect(options)]);
-  const crew = new Crew(redis.url, outside.env, plan.main);
+  const [admin, client] = await Promise.all([
+    Store.open({ ...options, patient: true }),
+    (plan.build?.connect ?? connect)(options),
+  ]);
+  const crew = new Crew(redis.url, outside.env, plan.build?.main);
   const [controller, over] = [new AbortController(), new AbortController()];
   setMaxListeners(0, controller.signal, over.signal);
+  // This is how a client says that Redis has gone back in time.
+  const warnings: string[] = [];
+  const onWarning = ({ name, message }: Error) =>
+    name === "PurserWarning" && warnings.push(`The client warned: ${message}`);
+  process.on("warning", onWarning);
   try {
     for (const signal = AbortSignal.timeout(STALL_MS); !crew.isWhole; await sleep(50, undefined, { signal })) {
       if (crew.complaints.length > 0) throw new Error(`The fleet did not start: ${crew.complaints[0]}`);
     }
-    const permits: Permit[] = [];
-    const person = actAsPerson(client, outside.calls, permits, over.signal).catch((error) => controller.abort(error));
-    const world: World = { redis, admin, crew, outside, switches: [], giveUp: controller.signal };
-    const played = await play(plan, world, client, controller);
+    const stage: Stage = {
+      redis,
+      admin,
+      crew,
+      outside,
+      switches: [],
+      lags: [],
+      failovers: [],
+      giveUp: controller.signal,
+    };
+    await awaitReplica(stage);
+    const diary: Diary = { permits: [], decisions: [], setbacks: [] };
+    const person = actAsPerson(client, outside.calls, diary, over.signal).catch((error) => controller.abort(error));
+    const played = await play(plan, stage, client, diary, controller);
     const failure = controller.signal.aborted ? [`The round was cut short: ${controller.signal.reason.stack}`] : [];
     over.abort();
     await Promise.all([person, crew.stop()]);
     plan.onProgress?.("reading the records");
     const [endings, doctor] = await Promise.all([readEndings(admin, client), askDoctor(redis.url)]);
     const [spells, complaints] = [
-      [...crew.silences, ...world.switches],
-      [...crew.complaints, ...failure, ...outside.refusals.map(({ message }) => `A request was refused: ${message}`)],
+      [...crew.silences, ...stage.switches, ...stage.failovers],
+      [
+        ...crew.complaints,
+        ...warnings,
+        ...failure,
+        ...outside.refusals.map(({ message }) => `A request was refused: ${message}`),
+      ],
     ];
-    return { ...played, calls: outside.calls, permits, spells, endings, doctor, complaints };
+    const [{ calls }, { lags }, { poisoned }] = [outside, stage, crew];
+    return { ...played, ...diary, calls, spells, lags, endings, doctor, complaints, poisoned };
   } finally {
+    process.off("warning", onWarning);
     over.abort();
     await crew.stop();
     await Promise.all([client.close(), admin.close(), outside.close()]);

@@ -2,7 +2,8 @@
 import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import type { connect } from "purser";
 import type { Violation } from "./judge.js";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
@@ -21,24 +22,40 @@ export const SABOTAGES: Record<string, Sabotage> = {
   fence: { find: " or agent.epoch ~= turn.epoch", put: "", caughtBy: "repeat", only: ["freeze a worker"] },
   // A call is admitted as if no other held anything.
   hold: { find: "(need > free or ", put: "(", caughtBy: "budget" },
+  // Every replica is taken to have answered. The fleet then notices the loss and asks before each unsafe call, so what
+  // shows from outside is the spend that nobody booked.
+  replicas: {
+    find: "this.connection.wait(expected, WAIT_MS)",
+    put: "expected",
+    caughtBy: "budget",
+    only: ["fail over after a short lag"],
+  },
+  // An unsafe call whose answer went astray is said to have failed.
+  transit: { find: "this.isUnsafe && failedInTransit(", put: "false && failedInTransit(", caughtBy: "effect" },
 };
 
-/** The file of the bundle that has the Lua, and its text with the guard broken. */
-export function sabotagedLua(name: string): { file: string; text: string } {
+/** The file of the bundle that has the guard, and its text with the guard broken. */
+export function sabotagedFile(name: string): { file: string; text: string } {
   const { find, put } = SABOTAGES[name];
-  const read = (file: string) => readFileSync(join(ROOT, BUNDLE, file), "utf8");
-  const file = readdirSync(join(ROOT, BUNDLE)).find((file) => read(file).includes("function Transitions.start"));
-  const parts = read(file).split(find);
-  if (parts.length !== 2) throw new Error(`The Lua has "${find}" ${parts.length - 1} times. Update SABOTAGES.${name}.`);
+  const files = readdirSync(join(ROOT, BUNDLE))
+    .filter((file) => file.endsWith(".js"))
+    .map((file) => ({ file, parts: readFileSync(join(ROOT, BUNDLE, file), "utf8").split(find) }));
+  const count = files.reduce((sum, { parts }) => sum + parts.length - 1, 0);
+  if (count !== 1) throw new Error(`The build has "${find}" ${count} times. Update SABOTAGES.${name}.`);
+  const { file, parts } = files.find(({ parts }) => parts.length === 2);
   return { file, text: parts.join(put) };
 }
 
-/** `main` is the copy's `purser` command. */
-export function sabotagedCopy(name: string): { main: string; remove(): void } {
-  const { file, text } = sabotagedLua(name);
+/** `main` is the copy's `purser` command, and `connect` gives its client. */
+export function sabotagedCopy(name: string): { main: string; connect: typeof connect; remove(): void } {
+  const { file, text } = sabotagedFile(name);
   const folder = mkdtempSync(join(tmpdir(), "purser-"));
   for (const path of ["dist", "package.json"]) cpSync(join(ROOT, path), join(folder, path), { recursive: true });
   symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
   writeFileSync(join(folder, BUNDLE, file), text);
-  return { main: join(folder, "dist/lib/main.js"), remove: () => rmSync(folder, { recursive: true }) };
+  return {
+    main: join(folder, BUNDLE, "main.js"),
+    connect: async (options) => (await import(pathToFileURL(join(folder, BUNDLE, "client.js")).href)).connect(options),
+    remove: () => rmSync(folder, { recursive: true }),
+  };
 }
