@@ -9,6 +9,7 @@ import {
   type StopReason,
   type Usage,
 } from "@purser/core";
+import type { Mark } from "./durability/durability.js";
 import type { Answer, JsonText, Order } from "./steps.js";
 import type { Store } from "./store.js";
 
@@ -174,14 +175,15 @@ export async function readWholeRun(store: Store, id: string, { withAnswer = fals
   return withAllAgents(store, await callOnRun(store, "readRun", id, { from: 0, withAnswer }));
 }
 
-/** With its answer. `undefined` while it is live. */
+/** With its answer. `undefined` while it is live, or while a failover could undo its ending and lead to another. */
 export async function readEndedRun(store: Store, id: string): Promise<WholeRun | undefined> {
-  const first = await callOnRun<WholeRun | { isLive: true }>(store, "readRun", id, {
+  const first = await callOnRun<(WholeRun & { mark?: Mark }) | { isLive: true }>(store, "readRun", id, {
     from: 0,
     withAnswer: true,
     ifEnded: true,
   });
-  return "isLive" in first ? undefined : withAllAgents(store, first);
+  if ("isLive" in first || (first.mark && (await store.confirm(first.mark)).kind !== "kept")) return undefined;
+  return withAllAgents(store, first);
 }
 
 async function withAllAgents(store: Store, { run, agents }: WholeRun): Promise<WholeRun> {

@@ -5,7 +5,7 @@ import { program } from "../generated/lua.js";
 import { type Answers, Batches, type Request } from "./batches.js";
 import { Channels } from "./channels.js";
 import { type ConnectionOptions, connectRedis, prefixOf } from "./connection.js";
-import { Durability, type Mark } from "./durability/durability.js";
+import { type Confirmation, Durability, type Mark } from "./durability/durability.js";
 import { explain, FORMAT, newerFormat, PASSING_TROUBLE, unconfirmed } from "./errors.js";
 import { describeFault, type Fault } from "./faults.js";
 import { checkPermissions } from "./permissions.js";
@@ -112,13 +112,17 @@ export class Store {
       });
       if (!mark) return value;
       await meanwhile?.(value);
-      const confirmation = await this.durability.confirm(mark).catch((error) => {
-        throw explain(error, this.prefix);
-      });
+      const confirmation = await this.confirm(mark);
       if (confirmation.kind === "kept") return value;
       if (performance.now() < deadline) await sleep(RETRY_MS);
       else throw unconfirmed(confirmation);
     }
+  }
+
+  confirm(mark: Mark): Promise<Confirmation> {
+    return this.durability.confirm(mark).catch((error) => {
+      throw explain(error, this.prefix);
+    });
   }
 
   /** For a process that may exit next: finishes a large cascade that it set off, and waits for the jobs to be added. */

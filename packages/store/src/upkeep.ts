@@ -31,7 +31,7 @@ function durabilityDuty(store: Store, log: Logger): () => Promise<void> {
   let known: string | undefined;
   return async () => {
     const problem = await store.durability.examine();
-    await store.call("noteDurability", { problem });
+    await store.call("noteDurability", { problem, keptUntil: store.durability.keptUntil });
     if (problem !== known)
       log.warn(problem ? `New calls are paused. ${problem}` : "Redis is durable again, and calls go on.");
     known = problem;

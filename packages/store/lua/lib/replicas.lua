@@ -3,6 +3,7 @@
   replicas    the count
   countedOn   the replication id of the primary that it was counted on
   countFrom   a replica raises the count only once it is past this offset, so that a stuck one does not undo a lowering
+  keptUntil   the replicas have confirmed all that was written before this time
   volatile    `<run id> <time>`: the last sight of a primary that relies on its replicas, and does not sync every write
 ]]
 
@@ -16,6 +17,12 @@ function Replicas.mayHaveRestarted()
   local server, seenAt = string.match(redis.call("HGET", Eras.key, "volatile") or "", "^(%x+) (%d+)$")
   local uptime = server and Eras.info("server", "uptime_in_seconds:(%d+)")
   return uptime and server ~= Eras.info("server", "run_id:(%x+)") and (time[1] - uptime + 1) * 1000 > tonumber(seenAt)
+end
+
+-- Whether a failover could still lose what was written at that time.
+function Replicas.mayLack(at)
+  local stored = redis.call("HMGET", Eras.key, "replicas", "keptUntil")
+  return (tonumber(stored[1]) or 0) > 0 and at - (now - realNow) >= (tonumber(stored[2]) or 0)
 end
 
 --[[ Stores the count, unless another process has changed it since it was read.
@@ -34,10 +41,14 @@ function Transitions.countReplicas(args)
 end
 
 --[[ Pauses new calls, or lets them go on.
-  Args    problem  why writes could be lost; absent if they cannot
+  Args    problem    why writes could be lost; absent if they cannot
+          keptUntil  absent if the process has seen no replica confirm anything
   Resend  safe
 ]]
 function Transitions.noteDurability(args)
+  if args.keptUntil and args.keptUntil > (tonumber(redis.call("HGET", Eras.key, "keptUntil")) or 0) then
+    redis.call("HSET", Eras.key, "keptUntil", args.keptUntil)
+  end
   local key = prefix .. Replicas.SWITCH
   if args.problem then return redis.call("SET", key, args.problem, "PX", SWITCH_MS) and true end
   if redis.call("DEL", key) == 1 then reply.sweepInMs = 0 end

@@ -51,11 +51,14 @@ local function agentViews(id, from, count)
 end
 
 -- A run, with one batch of its agents from index `from` if that is given. Nothing, if there is no such run.
--- With `ifEnded`, only { isLive } for one that has not.
+-- With `ifEnded`, only { isLive } for one that has not, and a `mark` if a failover could still lose its ending.
 function Transitions.readRun(args)
   if args.ifEnded and redis.call("ZSCORE", prefix .. "live", args.id) and Runs.get(args.id) then return { isLive = true } end
   local run = runView(args.id, args.withAnswer)
-  return run and { run = run, agents = args.from and agentViews(args.id, args.from, run.agents) }
+  return run and {
+    run = run, agents = args.from and agentViews(args.id, args.from, run.agents),
+    mark = args.ifEnded and run.endedAt and Replicas.mayLack(run.endedAt) and Eras.mark() or nil,
+  }
 end
 
 -- Runs from the newest back: `count` of them, from the one after `after`; only a `tenant`'s, if one is given.

@@ -7,10 +7,12 @@ const RECONNECT_MS = 100;
 // WAIT covers only its own connection's writes. Replicas apply writes in order, so this one stands for all before it.
 const WRITE = `#!lua flags=allow-oom
 redis.call("HINCRBY", KEYS[1], "barriers", 1)
-return redis.call("HMGET", KEYS[1], "era", "tick", "replicas")`;
+return { redis.call("TIME")[1], unpack(redis.call("HMGET", KEYS[1], "era", "tick", "replicas")) }`;
 
 /** How far the fleet's history had got, and how many of the replicas that it waits for have all of that. */
 export interface Passage {
+  /** By Redis's clock, rounded down. */
+  at: number;
   era: string | null;
   tick: number;
   replicas: number;
@@ -45,11 +47,11 @@ export class Barrier {
     this.connection ??= this.redis
       .duplicate({ maxRetriesPerRequest: 0, reconnectOnError: () => true })
       .on("error", () => {});
-    const [[era, tick, replicas], answered] = await Promise.all([
+    const [[seconds, era, tick, replicas], answered] = await Promise.all([
       this.connection.eval(WRITE, 1, this.key) as Promise<(string | null)[]>,
       this.connection.wait(expected, WAIT_MS),
     ]);
-    return { era: era ?? null, tick: Number(tick), replicas: Number(replicas), answered };
+    return { at: Number(seconds) * 1_000, era: era ?? null, tick: Number(tick), replicas: Number(replicas), answered };
   }
 
   close(): void {

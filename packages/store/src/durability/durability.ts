@@ -34,6 +34,8 @@ interface Look {
 export class Durability {
   /** The last mark that was acted on. Each script checks that Redis still has it. */
   witnessed = "";
+  /** `examine` has seen the replicas confirm all that was written before this time. */
+  keptUntil: number | undefined;
   private readonly barrier: Barrier;
   private last: (Look & { at: number }) | undefined;
   private reviewing: Promise<Look> | undefined;
@@ -85,7 +87,10 @@ export class Durability {
       const look = await this.review();
       if (look.count.replicas === 0) return riskOf(look.facts, 0);
       const passage = await this.barrier.pass(look.count.replicas);
-      if (passage) return this.problemOf(look, passage);
+      if (!passage) continue;
+      const problem = this.problemOf(look, passage);
+      if (!problem) this.keptUntil = passage.at;
+      return problem;
     }
   }
 
