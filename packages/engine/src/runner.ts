@@ -85,13 +85,13 @@ export class Runner implements TurnHost {
     else execution.discard();
   }
 
-  private async resume({ ref, instance, length }: Claimed): Promise<Resumable | undefined> {
+  private async resume({ ref, epoch, instance, length }: Claimed): Promise<Resumable | undefined> {
     const cached = this.suspended.take(ref);
     // A cache is ahead of the journal only if Redis has lost writes; it is of no use then.
     if (cached && !instance && cached.execution.received <= length) return cached;
     cached?.execution.discard();
     if (instance) return this.start(instance);
-    const stored = await readInstance(this.store, ref);
+    const stored = await readInstance(this.store, ref, epoch);
     const started = stored && this.start(stored.instance);
     started?.execution.receive(0, stored?.entries ?? []);
     return started;

@@ -68,6 +68,11 @@ export class Turn {
     return this.isResting && this.reporting === 0;
   }
 
+  /** Its lease, and how much of the journal it is acting on. */
+  private get standing(): Lease {
+    return { ...this.lease, from: this.execution.received };
+  }
+
   /** Has the turn look at Redis again, unless it has read the journal up to `length` already. */
   poke(length = Number.POSITIVE_INFINITY): void {
     if (length <= this.execution.received) return;
@@ -112,7 +117,7 @@ export class Turn {
       const isCurrent = progress === "caught_up" && !isBehind;
 
       if (isCurrent && execution.ending && !outbox.hasAsks) {
-        await leave(host.store, this.lease, { ending: execution.ending });
+        await leave(host.store, this.standing, { ending: execution.ending });
         return "ended";
       }
       if (host.isDraining()) for (const controller of this.unconfirmed) controller.abort();
@@ -206,7 +211,7 @@ export class Turn {
   private async report(attempt: Try, report: Report): Promise<boolean> {
     this.reporting++;
     try {
-      const { position } = await settle(this.host.store, this.lease, attempt, report);
+      const { position } = await settle(this.host.store, this.standing, attempt, report);
       // The outcome is parsed from its JSON, so the handler sees now exactly what a replay will see.
       const entry = { step: attempt.step, outcome: JSON.parse(report.outcome ?? "{}") };
       if (position === undefined || !this.execution.receive(position, [entry])) this.poke();

@@ -7,6 +7,8 @@ import type { Store } from "./store.js";
 export interface Lease {
   ref: string;
   epoch: number;
+  /** How much of the journal the turn has. If Redis never gave it that much, the turn is lost. */
+  from?: number;
 }
 
 export interface Instance {
@@ -56,8 +58,9 @@ export interface Claimed extends Lease, JournalTail {
 export function readInstance(
   store: Store,
   ref: string,
+  epoch?: number,
 ): Promise<{ instance: Instance; entries: JournalEntry[] } | undefined> {
-  return store.call("readInstance", { ref });
+  return store.call("readInstance", { ref, epoch });
 }
 
 export interface Ask {

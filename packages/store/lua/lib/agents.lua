@@ -4,6 +4,7 @@
   node          the budget node that it draws on; spent, estimated and held are its own share of that
   steps, open   steps asked, and those of them with no outcome yet
   entries       the length of its journal
+  told          while it is running: that length when its turn last heard of it (see Delivery.fence)
   format        the format in which that journal was begun; absent for format 1
   children      child tasks not yet closed; lastChild and each one's `sibling` list them all
   usage         what providers have reported of its model calls

@@ -41,7 +41,7 @@ function Delivery.withdraw(agent, isEnding)
   end
   if agent.paused then Pauses.remove(agent) end
   Waits.setBlocked(agent, false)
-  agent.state, agent.worker, agent.signalled = "waiting", nil, nil
+  agent.state, agent.worker, agent.signalled, agent.told = "waiting", nil, nil, nil
   Records.save(agent)
 end
 
@@ -74,7 +74,7 @@ function Delivery.lease(agent, worker)
   Stats.add(1, "running", agent.role)
   -- A plain count would give out an epoch again after a failover that lost the last claim.
   agent.state, agent.worker, agent.epoch = "running", worker, math.max(agent.epoch + 1, realNow)
-  agent.activeAt = realNow
+  agent.activeAt, agent.told = realNow, agent.entries
   redis.call("SADD", prefix .. "turns:" .. worker, Agents.ref(agent))
   if agent.company then redis.call("ZADD", Trials.runningKey(worker), agent.company, Agents.ref(agent)) end
 end
@@ -93,10 +93,17 @@ function Delivery.notify(agent)
   signal(agent.worker, Agents.ref(agent) .. "." .. agent.entries)
 end
 
--- The instance that `turn` names, if that turn is still the one that may write for it.
+--[[ The instance that `turn` names, if that turn is still the one that may write for it. `told` is how much of the journal
+  the turn can have been given, and `from` how much it has. It has more only if Redis has lost writes, as in a failover.
+  Other entries may have taken the place of those, so the next turn replays what is there now.
+]]
 function Delivery.fence(turn)
   local agent = Agents.at(turn.ref)
   if not agent or agent.state ~= "running" or agent.epoch ~= turn.epoch then return nil end
+  if (turn.from or 0) > (agent.told or agent.entries) then
+    Delivery.queue(agent)
+    return nil
+  end
   Delivery.caller, agent.activeAt = agent, realNow
   return agent
 end

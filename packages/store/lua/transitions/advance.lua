@@ -23,11 +23,6 @@ function Transitions.advance(args)
     return { status = other and other.state ~= "ended" and "lost" or "ended" }
   end
   if not Ending.isLive(agent) then return { status = "ended" } end
-  -- A turn is ahead of the journal only if Redis has lost writes, as in a failover. The next turn replays what is left.
-  if args.from > agent.entries then
-    Delivery.queue(agent)
-    return { status = "lost" }
-  end
   local switch = Pauses.over(agent)
   if switch then
     Pauses.add(agent, nil, switch)
@@ -65,7 +60,7 @@ function Transitions.advance(args)
   end
   Chores.run()
 
-  agent.signalled, agent.seen = nil, math.max(agent.seen or 0, args.from)
+  agent.signalled, agent.seen, agent.told = nil, math.max(agent.seen or 0, args.from), agent.entries
   Records.save(agent)
   local onlyAsked = agent.entries - args.from == agent.steps - stepsBefore
   local suspends = args.idle and onlyAsked and not go[1] and agent.state == "running"

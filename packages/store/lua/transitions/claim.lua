@@ -116,5 +116,9 @@ end
 -- For a worker that must replay an instance from its start. Reply  { instance, entries }; nothing if it is gone
 function Transitions.readInstance(args)
   local agent = Agents.at(args.ref)
+  if agent and agent.told and agent.epoch == args.epoch then
+    agent.told = agent.entries
+    Records.save(agent)
+  end
   return agent and { instance = describe(agent, Runs.get(agent.run)), entries = Journal.read(agent, 0) }
 end

@@ -1,5 +1,5 @@
 --[[ Ends a turn other than by waiting.
-  Args    ref, epoch, and one of:
+  Args    ref, epoch, from (the journal entries that the worker has), and one of:
           ending  the handler returned or threw (see ending.lua)
           note    JSON: why the journal cannot be replayed; the instance is parked
           neither: the worker is shutting down; the instance is due again

@@ -1,5 +1,5 @@
 --[[ Reports on one try of a call. Not fenced: what has happened has happened, whoever saw it.
-  Args    ref, epoch, step, call
+  Args    ref, epoch, from (the journal entries that the worker has), step, call
           cost, usage  absent if unknown; the try is then booked at its hold
           estimated    the part of `cost` that is only a bound
           unsent       the try was never made
@@ -43,6 +43,10 @@ function Transitions.settle(args)
   if args.gist then Trail.noteReply(agent, args.gist) end
   Steps.resolve(agent, step, Json.raw(args.outcome))
   local position = agent.entries - 1
+  if hasTurn and agent.told == position then
+    agent.told = agent.entries
+    Records.save(agent)
+  end
   -- What this settle frees may admit another of the caller's steps, and the reply would not tell it so.
   Delivery.caller = nil
   return { position = hasTurn and position or nil }

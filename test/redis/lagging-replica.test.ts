@@ -1,0 +1,128 @@
+import { readDurability } from "@purser/store/stats";
+import { defineAgent } from "purser";
+import { expect, onTestFinished, test } from "vitest";
+import { startReplicatedRedis } from "../chaos/replication.js";
+import { eventually } from "../support/eventually.js";
+import { gate } from "../support/gate.js";
+import { startProxy } from "../support/proxy.js";
+import { own, rigOn } from "./helpers.js";
+
+/** Its role `count` answers how many times its one step has been made. */
+async function replicatedRig(during = async () => {}) {
+  const redis = await own(startReplicatedRedis());
+  await redis.caughtUp();
+  const rig = await rigOn(redis.url);
+  let tries = 0;
+  const step = () => during().then(() => ++tries);
+  await rig.localWorker([defineAgent({ role: "count", run: (ctx) => ctx.step("count", step) })]);
+  const { store } = rig;
+  const eras = (field: string) => store.redis.hget(`${store.prefix}eras`, field);
+  await eventually(() => eras("replicas")).toBe("1");
+  return { redis, client: rig.client, store, eras };
+}
+
+test("result() gives no ending that a failover then loses", async () => {
+  const [begun, lagging] = [gate(), gate()];
+  const { redis, client, store } = await replicatedRig(() => {
+    begun.open();
+    return lagging.opened;
+  });
+  const run = await client.start("count", null);
+  await begun.opened;
+  redis.lag();
+  lagging.open();
+  await eventually(async () => (await run.status()).state).toBe("ended");
+
+  const result = run.result();
+  // By the time that calls are paused, it has long since read the ending.
+  await eventually(() => readDurability(store)).toMatchObject({ problem: expect.any(String) });
+  await redis.failOver(async () => {});
+
+  expect((await result).output).toBe(2);
+});
+
+test("result() does not wait for a replica that has the ending already", async () => {
+  const { redis, client, eras } = await replicatedRig();
+  const run = await client.start("count", null);
+  await run.result();
+  const { endedAt } = await run.status();
+  await eventually(async () => Number(await eras("keptUntil"))).toBeGreaterThan(endedAt);
+  redis.lag();
+
+  expect((await run.result()).output).toBe(1);
+});
+
+test("an agent does not end on the strength of steps that a failover has lost", async () => {
+  const redis = await own(startReplicatedRedis());
+  const [started, leaving] = [gate(), gate()];
+  let hasHeld = false;
+  // The first request to end a turn gets no further, so the worker sends it again to the next primary.
+  const proxy = await startProxy(redis.url, (client, server) => {
+    server.pipe(client);
+    client.on("data", (chunk) => {
+      if (hasHeld || !chunk.includes("\r\nleave\r\n")) return;
+      hasHeld = true;
+      server.cork();
+      leaving.open();
+    });
+  });
+  onTestFinished(proxy.close);
+  await redis.caughtUp();
+  const rig = await rigOn(proxy.url);
+  const writer = defineAgent({
+    role: "writer",
+    async run(ctx) {
+      await ctx.step("lag", () => started.opened.then(() => hasHeld || void redis.lag()));
+      await ctx.board.set("note", "written", { expectedVersion: 0 });
+    },
+  });
+  await rig.localWorker([writer]);
+  const run = await rig.client.start("writer", null);
+  started.open();
+  await leaving.opened;
+
+  await redis.failOver(async () => {});
+
+  expect((await run.result()).error).toBeUndefined();
+  expect((await run.board()).entries).toMatchObject([{ key: "note", value: "written" }]);
+});
+
+test("a turn does not go on from an outcome that a failover has replaced", async () => {
+  const redis = await own(startReplicatedRedis());
+  await redis.caughtUp();
+  const rig = await rigOn(redis.url);
+  const [childBegun, callBegun, lagging, heard, replaced] = [gate(), gate(), gate(), gate(), gate()];
+  let tries = 0;
+  const waitingFor = (begun: typeof heard, until: typeof heard) => () => {
+    begun.open();
+    return until.opened;
+  };
+  const child = defineAgent({
+    role: "child",
+    run: (ctx) => ctx.step("count", () => waitingFor(childBegun, lagging)().then(() => ++tries)),
+  });
+  const parent = defineAgent({
+    role: "parent",
+    delegates: [child],
+    async run(ctx) {
+      // The call keeps one turn going from before the lag until after the failover.
+      const call = ctx.step("slow", waitingFor(callBegun, replaced));
+      const count = await ctx.delegate(child, null);
+      heard.open();
+      await call;
+      return count;
+    },
+  });
+  await rig.localWorker([parent, child]);
+  const run = await rig.client.start("parent", null);
+  await Promise.all([childBegun.opened, callBegun.opened]);
+  redis.lag();
+  lagging.open();
+  await heard.opened;
+
+  await redis.failOver(async () => {});
+  await eventually(async () => (await run.status()).agents.map(({ stopReason }) => stopReason)).toEqual([null, "done"]);
+  replaced.open();
+
+  expect([(await run.result()).output, tries]).toEqual([2, 2]);
+});
