@@ -1,5 +1,5 @@
 import { readDurability } from "@purser/store/stats";
-import { defineAgent } from "purser";
+import { defineAgent, defineTool } from "purser";
 import { expect, onTestFinished, test } from "vitest";
 import { startReplicatedRedis } from "../chaos/replication.js";
 import { eventually } from "../support/eventually.js";
@@ -125,4 +125,22 @@ test("a turn does not go on from an outcome that a failover has replaced", async
   replaced.open();
 
   expect([(await run.result()).output, tries]).toEqual([2, 2]);
+});
+
+test("a decision that is given again is not acknowledged until the replica has it", async () => {
+  const redis = await own(startReplicatedRedis());
+  await redis.caughtUp();
+  const rig = await rigOn(redis.url);
+  const refund = defineTool({ name: "refund", effect: "unsafe", approval: true, run: () => "made" });
+  await rig.localWorker([defineAgent({ role: "asker", tools: [refund], run: (ctx) => ctx.call(refund, {}) })]);
+  await rig.client.start("asker", null);
+  const [{ id }] = await rig.questions(1);
+  await redis.caughtUp();
+  redis.lag();
+  const decide = () => rig.client.approvals.decide(id, { approved: false });
+  const first = decide().catch(() => {});
+  await rig.questions(0);
+
+  await expect(decide()).rejects.toMatchObject({ code: "not_replicated" });
+  await first;
 });

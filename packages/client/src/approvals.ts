@@ -1,5 +1,5 @@
 import { type Approval, DEFAULT_LIMITS, type Decision, encodePayload, PurserError, parse } from "@purser/core";
-import { decide, listApprovals, readApproval, type StoredApproval } from "@purser/store/approvals";
+import { confirmDecision, decide, listApprovals, readApproval, type StoredApproval } from "@purser/store/approvals";
 import { readRegistry } from "@purser/store/registry";
 import type { Store } from "@purser/store/store";
 import { z } from "zod";
@@ -70,7 +70,9 @@ export function approvalsOf(store: Store): Approvals {
 
     async decide(id, input) {
       const given = parse(inputSchema, input, "invalid_decision", "The decision");
-      const { approval, decision: earlier } = await readApproval(store, id);
+      const { approval, decision: seen } = await readApproval(store, id);
+      // It may be this caller's own, given again because the replicas had not confirmed it.
+      const earlier = seen && (await confirmDecision(store, id));
       if (earlier) return { applied: false, decision: earlier };
       const decision = { ...given, approved: given.approved ?? true };
       if (given.result !== undefined) {

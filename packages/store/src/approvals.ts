@@ -68,6 +68,12 @@ export function readApproval(store: Store, id: string): Promise<{ approval: Stor
   return callOnApproval(store, id, () => store.call("readApproval", { id }));
 }
 
+/** The question's decision, once Redis cannot lose it. `undefined` if it has none, as a failover may have lost it. */
+export async function confirmDecision(store: Store, id: string): Promise<Decision | undefined> {
+  return (await callOnApproval<{ decision?: Decision }>(store, id, () => store.commit("readApproval", { id })))
+    .decision;
+}
+
 /** `outcome` ends an interrupted call; without one, the call is made again. */
 export async function decide(
   store: Store,
