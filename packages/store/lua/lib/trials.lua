@@ -34,8 +34,10 @@ local function retry(agent, suspects, turns)
   end
   Delivery.withdraw(agent)
   if agent.losses >= LOSSES_TO_SUSPECT then
-    local wasApart = suspects == 1 and (agent.company or turns == 1)
-    agent.company = wasApart and 0 or agent.wasLast and 1 or math.ceil(suspects / GROUPS)
+    -- In a busy fleet each loss makes new suspects, so only its own company says how many it was tried with.
+    local company = agent.company
+    local wasApart = company and company <= 1 or suspects == 1 and (company or turns == 1)
+    agent.company = wasApart and 0 or agent.wasLast and 1 or math.ceil(math.min(suspects, company or suspects) / GROUPS)
     redis.call("SADD", suspected, Agents.ref(agent))
   end
   Delivery.queue(agent)
