@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Call as ModelCall, type Refusal, type Reply, startSimulator } from "../simulators/index.js";
 import { serveJson } from "../support/http.js";
 import { CALL_TOKENS, clockMs, type Link, type Stamp } from "./calls.js";
-import type { Random } from "./random.js";
+import { type Random, seeded } from "./random.js";
 
 /** A request that reached the provider or the payment service. */
 export interface Call extends Link, Stamp {
@@ -59,6 +59,8 @@ function linkOf({ prompt, system, tools, toolResults }: ModelCall): Link {
 export async function startOutside(random: Random): Promise<Outside> {
   const provider = await startSimulator();
   const calls: Call[] = [];
+  // A sequence of its own, so that the seed alone decides whether the nth payment's answer arrives.
+  const luck = seeded(random.between(0, 1));
 
   function record(fields: Omit<Call, "receipt">): Call {
     calls.push({ ...fields, receipt: calls.length + 1 });
@@ -83,8 +85,8 @@ export async function startOutside(random: Random): Promise<Outside> {
   const service = await serveJson<ServiceRequest>(async ({ tool, args, idempotencyKey, pid, at }, _, response) => {
     const call = record({ name: tool, tokens: 0, ...args, idempotencyKey, pid, at });
     await sleep(call.chain.endsWith("marathon") ? 200 : random.between(5, 150));
-    if (tool !== "look" && random.between(0, 1) < MISHAP_RATE) {
-      call.mishap = random.pick(Object.keys(MISHAPS));
+    if (tool !== "look" && luck.between(0, 1) < MISHAP_RATE) {
+      call.mishap = luck.pick(Object.keys(MISHAPS));
       return void MISHAPS[call.mishap](response);
     }
     call.answeredAt = clockMs();

@@ -22,8 +22,8 @@ export const SABOTAGES: Record<string, Sabotage> = {
   fence: { find: " or agent.epoch ~= turn.epoch", put: "", caughtBy: "repeat", only: ["freeze a worker"] },
   // A call is admitted as if no other held anything.
   hold: { find: "(need > free or ", put: "(", caughtBy: "budget" },
-  // Every replica is taken to have answered. The fleet then notices the loss and asks before each unsafe call, so what
-  // shows from outside is the spend that nobody booked.
+  // Every replica is taken to have answered. A fleet that notices the loss asks before unsafe calls, so the surest sign
+  // is the spend that nobody booked.
   replicas: {
     find: "this.connection.wait(expected, WAIT_MS)",
     put: "expected",
