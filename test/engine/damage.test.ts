@@ -101,6 +101,14 @@ test.for(Object.keys(DAMAGE))("when %s, a run ends, repeats nothing and holds up
   expect([await rig.store.redis.keys(keyOf(rig, damaged, "*")), await listFaults(rig.store)]).toEqual([[], []]);
 });
 
+test("a journal that is cut short ends its run also while the handler is still in memory", async ({ rig }) => {
+  const { paid, sleeper } = await serveFleet(rig, { cache: true });
+  const run = await sleeper();
+  await rig.store.redis.ltrim(keyOf(rig, run, ":journal:0"), 0, 0);
+  await rig.advanceClock(HOUR_MS);
+  expect([await codeOf(run), paid]).toEqual(["run_damaged", ["first"]]);
+});
+
 test("a run that is erased before its first turn stalls no worker, and doctor reports it", async ({ rig }) => {
   const gone = await rig.client.start("sleeper", null, { idempotencyKey: "order-1" });
   await erase(rig, gone);
