@@ -1,5 +1,5 @@
-# Sourced by bash, from the repository's root. Installs into .tools/ the programs that some tests are skipped without,
-# and sets the variables by which they find them.
+# Sourced by bash, from the repository's root. Installs into .tools/ the Lua linter and the programs that some tests
+# are skipped without, and sets the variables by which they find them.
 
 # Takes a folder's name under .tools/, then the packages that it is to hold.
 from_conda_forge() {
@@ -23,23 +23,37 @@ else
   echo "purser: Found neither micromamba nor conda. Tests that need Helm, Compose, Valkey or Redis 8 may be skipped." >&2
 fi
 
-# conda-forge's prometheus has no promtool. Debian's is unpacked, not installed, which needs no root and starts no server.
+# Takes a folder's name under .tools/, then Debian packages. They are unpacked there, which needs no root and starts no server.
+from_debian() {
+  local prefix="$PWD/.tools/$1"
+  shift
+  [[ -f "$prefix/installed" ]] && return
+  rm -rf "$prefix"
+  mkdir -p "$prefix/work/lists/partial"
+  (
+    cd "$prefix/work" || exit
+    apt=(apt-get -qq -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD")
+    "${apt[@]}" update && "${apt[@]}" download "$@" || exit
+    for package in ./*.deb; do dpkg-deb --extract "$package" .. || exit; done
+  ) && rm -rf "$prefix/work" && echo "$*" >"$prefix/installed"
+}
+
+# conda-forge has neither of these.
 if ! command -v promtool >/dev/null && command -v apt-get >/dev/null; then
-  if [[ ! -x .tools/promtool/promtool ]]; then
-    rm -rf .tools/promtool
-    mkdir -p .tools/promtool/work/lists/partial
-    (
-      cd .tools/promtool/work
-      apt=(apt-get -qq -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD")
-      "${apt[@]}" update
-      # Later releases give it a package of its own.
-      "${apt[@]}" download promtool 2>/dev/null || "${apt[@]}" download prometheus
-      dpkg-deb --extract ./*.deb .
-      mv usr/bin/promtool ..
-    )
-    rm -rf .tools/promtool/work
-  fi
-  export PATH="$PWD/.tools/promtool:$PATH"
+  # Later releases give it a package of its own.
+  from_debian promtool promtool 2>/dev/null || from_debian promtool prometheus
+  export PATH="$PWD/.tools/promtool/usr/bin:$PATH"
+fi
+
+if ! command -v luacheck >/dev/null && command -v apt-get >/dev/null; then
+  from_debian luacheck lua5.1 lua-check lua-argparse lua-filesystem
+  usr="$PWD/.tools/luacheck/usr"
+  mkdir -p .tools/luacheck/bin
+  printf '#!/usr/bin/env bash\nLUA_PATH=%q LUA_CPATH=%q exec %q %q "$@"\n' \
+    "$usr/share/lua/5.1/?.lua;$usr/share/lua/5.1/?/init.lua" "$(echo "$usr"/lib/*/lua/5.1)/?.so" \
+    "$usr/bin/lua5.1" "$usr/bin/luacheck" >.tools/luacheck/bin/luacheck
+  chmod +x .tools/luacheck/bin/luacheck
+  export PATH="$PWD/.tools/luacheck/bin:$PATH"
 fi
 
 # Chromium needs too many libraries to be only unpacked, so it is installed, and only where that needs no password.

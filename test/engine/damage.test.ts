@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { createLogger } from "@purser/core/log";
 import { listFaults } from "@purser/store/faults";
 import { readDepths, readSpend } from "@purser/store/stats";
@@ -97,7 +98,7 @@ test.for(Object.keys(DAMAGE))("when %s, a run ends, repeats nothing and holds up
   await expectHealthy(rig);
 
   await rig.advanceClock(8 * 24 * HOUR_MS);
-  while (await rig.store.call("purge"));
+  while (await rig.store.call("purge", {}));
   expect([await rig.store.redis.keys(keyOf(rig, damaged, "*")), await listFaults(rig.store)]).toEqual([[], []]);
 });
 
@@ -107,6 +108,10 @@ test("a journal that is cut short ends its run also while the handler is still i
   await rig.store.redis.ltrim(keyOf(rig, run, ":journal:0"), 0, 0);
   await rig.advanceClock(HOUR_MS);
   expect([await codeOf(run), paid]).toEqual(["run_damaged", ["first"]]);
+
+  const [{ message }] = await listFaults(rig.store);
+  const [, line] = /^a journal is incomplete \(at run\/journal\.lua:(\d+)\)$/.exec(message);
+  expect(readFileSync("packages/store/lua/run/journal.lua", "utf8").split("\n")[line - 1]).toContain("RPUSH");
 });
 
 test("a run that is erased before its first turn stalls no worker, and doctor reports it", async ({ rig }) => {

@@ -250,7 +250,7 @@ test.for(["retention has deleted", "Redis has lost writes of"])(
     if (how.startsWith("Redis"))
       await rig.store.redis.hset(`${rig.store.prefix}eras`, "rewoundAt", (await first.status()).endedAt);
     else await rig.advanceClock(8 * 86_400_000);
-    while (await rig.store.call("purge"));
+    while (await rig.store.call("purge", {}));
     const second = await next();
     expect([(await rig.questions(1))[0].summary, calls.length]).toEqual([
       expect.stringContaining("no longer has all"),

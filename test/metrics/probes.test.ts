@@ -117,7 +117,7 @@ test("a consumer whose loop has ended says so, and starts it again", async ({ ri
   crash.open();
   await new Promise(setImmediate);
   expect(consumer.problem()).toBe('the consumer of "desk" has stopped');
-  store.queues.ring("desk");
+  store.queues.addJob("desk");
   await eventually(() => taken).toBe(1);
   expect(consumer.problem()).toBeUndefined();
 });

@@ -28,7 +28,7 @@ async function startHolding(rig: Rig, answer: () => Promise<unknown>, env = {}) 
 async function sweptAfterSilence({ store }: Pick<Rig, "store">): Promise<void> {
   const since = Number((await store.redis.time())[0]) * 1_000;
   await eventually(async () => {
-    await store.call("sweep");
+    await store.call("sweep", {});
     const [sweptAt, graceUntil] = await store.redis.hmget(`${store.prefix}meta`, "sweptAt", "graceUntil");
     return graceUntil === "0" && Number(sweptAt) > since + 2_500;
   }).toBe(true);

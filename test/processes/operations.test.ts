@@ -65,7 +65,7 @@ test("a run whose job was never added, or was added twice, is done once", async 
   await redis.set(`${prefix}bell:caller`, "");
   expect((await (await rig.client.start("caller", [["look", 1]])).result()).output).toEqual(["ok"]);
 
-  for (const _ of [1, 2, 3]) queues.ring("caller");
+  for (const _ of [1, 2, 3]) queues.addJob("caller");
   expect((await (await rig.client.start("caller", [["look", 2]])).result()).output).toEqual(["ok"]);
   expect(rig.service.calls).toHaveLength(2);
 });

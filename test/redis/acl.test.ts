@@ -73,7 +73,7 @@ for (const [name, program, info] of SERVERS) {
       const store = await Store.open({ fleet: "shop", redisUrl: await user("narrowed") });
       onTestFinished(() => store.close());
       await user("narrowed", "-time");
-      await expect(store.call("listBreakers")).rejects.toMatchObject({ code: "redis_forbidden" });
+      await expect(store.call("listBreakers", {})).rejects.toMatchObject({ code: "redis_forbidden" });
     });
   });
 }

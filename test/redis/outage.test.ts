@@ -13,10 +13,10 @@ test("while the fleet's slot has no node, a client gives up and a worker waits; 
   const slot = await admin.cluster("KEYSLOT", client.prefix);
 
   await admin.cluster("DELSLOTS", slot);
-  const waiting = worker.call("listBreakers");
-  await expect(client.call("listBreakers")).rejects.toMatchObject({ code: "redis_unreachable" });
+  const waiting = worker.call("listBreakers", {});
+  await expect(client.call("listBreakers", {})).rejects.toMatchObject({ code: "redis_unreachable" });
   await admin.cluster("ADDSLOTS", slot);
 
   expect(await waiting).toEqual([]);
-  expect(await client.call("listBreakers")).toEqual([]);
+  expect(await client.call("listBreakers", {})).toEqual([]);
 });

@@ -74,13 +74,13 @@ test("a transition that goes to Redis's keys itself agrees with those around it"
   const ask = root.question({ kind: "call", capability: { kind: "tool", name: "search" } });
   await root.exchange({ asks: [ask], tries: [{ step: 1, call: "first", need: {}, breaker }] });
   const failure = { ...root.lease, step: 1, call: "first", health: "failed", outcome: "{}" };
-  const [, listed] = await Promise.all([store.call("settle", failure), store.call("listBreakers")]);
+  const [, listed] = await Promise.all([store.call("settle", failure), store.call("listBreakers", {})]);
   expect(listed).toMatchObject([{ name: "search", state: "open" }]);
 
   const names = await store.redis.hkeys(`${store.prefix}breakers`);
   const again = { asks: [root.question(ask.request)], tries: [{ step: 2, call: "second", need: {}, breaker }] };
   const [, , { go }] = await Promise.all([
-    store.call("listBreakers"),
+    store.call("listBreakers", {}),
     store.call("resetBreakers", { names }),
     root.exchange(again),
   ]);

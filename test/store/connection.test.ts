@@ -63,7 +63,7 @@ test("a consumer whose first attempt to connect fails tries again", async () => 
   const consumer = consume(store, "desk", async () => answered.open());
   onTestFinished(() => consumer.close().then(() => store.close()));
   await consumer.ready;
-  store.queues.ring("desk");
+  store.queues.addJob("desk");
   await answered.opened;
 
   expect(connections).toBe(3);

@@ -11,7 +11,7 @@ const finish = (store, { ref, epoch }) => leave(store, { ref, epoch }, { ending:
 
 async function crash(store, worker) {
   await store.redis.zadd(`${store.prefix}workers`, 0, worker);
-  await store.finishChores();
+  await store.finishDeferred();
 }
 
 async function startRuns(store, count) {

@@ -49,7 +49,14 @@ test("a piece of text counts once, in its place, and only from the try in flight
   const root = await startPuppet(store, {});
   const { step, call } = await root.hold({ tokens: 1 });
   const say = (text, offset, from = call) =>
-    store.call("say", { ref: root.ref, step, call: from, offset, length: text.length, text: JSON.stringify(text) });
+    store.call("progress", {
+      ref: root.ref,
+      step,
+      call: from,
+      offset,
+      length: text.length,
+      text: JSON.stringify(text),
+    });
   await say("stale", 0, "an earlier try");
   await say("one", 0);
   await say("one", 0);
@@ -119,7 +126,7 @@ test("a deadline holds at the next call, with nothing sweeping", async ({ store 
 
 test("one transition's failure leaves the others in its script alone", async ({ store }) => {
   const root = await startPuppet(store, {});
-  const outcomes = await Promise.allSettled([root.ask({ kind: "now" }), store.call("nonsense"), root.end()]);
+  const outcomes = await Promise.allSettled([root.ask({ kind: "now" }), store.call("nonsense", {}), root.end()]);
 
   expect(outcomes.map(({ status }) => status)).toEqual(["fulfilled", "rejected", "fulfilled"]);
   expect((await readRun(store, root.runId)).stopReason).toBe("done");

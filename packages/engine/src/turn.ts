@@ -12,15 +12,15 @@ import {
   type Lease,
   leave,
   type Report,
-  say,
+  reportProgress,
   settle,
   type Try,
 } from "@purser/store/turns";
 import type { Execution, Mismatch } from "./execution.js";
 import type { CallsInFlight } from "./in-flight.js";
 import type { Batch } from "./outbox.js";
-import { Speaker } from "./speaker.js";
 import { failed, LEASE_LOST, type Step, type Work, type WorkReport } from "./step.js";
+import { Streamer } from "./streamer.js";
 
 const UNCONFIRMED_MS = 250;
 /** With a very short lease, a slow exchange must not keep a call from ever being made. */
@@ -190,15 +190,17 @@ export class Turn {
     this.calls.set(step, controller);
     const call = async (): Promise<void> => {
       const callId = `${this.lease.ref.split(".")[1]}.${attempt.step}`;
-      const speaker = new Speaker(callId, (speech) => say(this.host.store, this.lease, attempt, speech));
+      const streamer = new Streamer(callId, (progress) =>
+        reportProgress(this.host.store, this.lease, attempt, progress),
+      );
       const isSafe = !awaited || (await this.isConfirmed(awaited, controller));
       // If this process was frozen for longer than its lease, a person may have had the call made elsewhere since.
       const isStale = step.isUnsafe && Date.now() - sentAt > Math.max(this.host.leaseMs, LEAST_STALE_MS);
       const { late, ...report } =
         isSafe && !isStale
-          ? await (step.work as Work).perform(controller.signal, speaker, grant).catch(reportOfFault)
+          ? await (step.work as Work).perform(controller.signal, streamer, grant).catch(reportOfFault)
           : UNSENT;
-      speaker.stop();
+      streamer.stop();
       const isStored = await this.report(attempt, report);
       void late
         ?.then((after) => (report.isRunning || after.outcome !== undefined) && this.report(attempt, after))

@@ -1,9 +1,28 @@
+--[[ Performs the transitions of one script.
+  ARGV[1]  the arguments of a `claim` to make last, or ""
+  ARGV[2]  the last mark that the caller has acted on (see eras.lua), or ""
+  ARGV     then, for each transition, its name and its arguments as one JSON object
+  Reply    { answers, claim, wakes, sweepInMs, rewound, faults }.
+           It stops early when it has done a batch of work; the caller resends the rest.
+]]
+local Delivery = require("agent/delivery")
+local Pauses = require("agent/pauses")
+local Eras = require("durability/eras")
+local Batch = require("kernel/batch")
+local Deferred = require("kernel/deferred")
+local Errors = require("kernel/errors")
+local Json = require("kernel/json")
+local Records = require("kernel/records")
+local Stats = require("kernel/stats")
+local Transitions = require("kernel/transitions")
+local Faults = require("run/faults")
+
 -- These touch records only through Records, so they can share its cache.
-local KEEPS_CACHE = { start = true, advance = true, settle = true, leave = true, say = true, readRun = true, claim = true }
+local KEEPS_CACHE = { start = true, advance = true, settle = true, leave = true, progress = true, readRun = true, claim = true }
 
 -- If one of these throws, its run is damaged.
 local OF_ONE_RUN = {
-  start = true, advance = true, settle = true, leave = true, say = true, cancel = true, decide = true,
+  start = true, advance = true, settle = true, leave = true, progress = true, cancel = true, decide = true,
   readInstance = true, readRun = true, readWaits = true, readTrail = true, breakDeadlock = true, breakLoop = true,
 }
 local subject
@@ -13,7 +32,7 @@ local function perform(name, text)
   local args = cjson.decode(text)
   subject = OF_ONE_RUN[name] and string.match(args.ref or args.run or args.id, "^%x+")
   local result = Transitions[name](args)
-  Chores.run()
+  Deferred.run(Faults.attempt)
   if args.wantsMark then result = { value = result, mark = result ~= nil and Eras.mark() or nil } end
   return Json.encode({ result = result })
 end
@@ -23,29 +42,36 @@ end
 local function run(name, args)
   if not KEEPS_CACHE[name] then Records.flush() end
   subject = nil
-  local ok, answer = pcall(perform, name, args)
+  local ok, answer = Errors.try(perform, name, args)
   if not ok then Delivery.caller = nil end
-  if not ok and subject and pcall(Faults.record, subject, answer) and name ~= "start" then ok, answer = pcall(perform, name, args) end
-  Chores.defer()
+  local isGivenUp = not ok and subject and pcall(Faults.record, subject, answer)
+  if isGivenUp and name ~= "start" then ok, answer = Errors.try(perform, name, args) end
+  Deferred.store()
+  Batch.finish()
   Delivery.caller = nil
   if not KEEPS_CACHE[name] then
     Records.forget()
     Pauses.forget()
   end
-  return ok and answer or Json.encode({ error = Faults.textOf(answer) })
+  return ok and answer or Json.encode({ error = answer })
 end
 
-Eras.check(ARGV[2])
-local answers, bytes = {}, 0
-for position = 3, #ARGV, 2 do
-  answers[#answers + 1] = run(ARGV[position], ARGV[position + 1])
-  bytes = bytes + #answers[#answers]
-  if bytes >= BATCH_BYTES or Chores.done >= BATCH_ITEMS then break end
+local function main()
+  Eras.check(ARGV[2])
+  local answers, bytes = {}, 0
+  for position = 3, #ARGV, 2 do
+    answers[#answers + 1] = run(ARGV[position], ARGV[position + 1])
+    bytes = bytes + #answers[#answers]
+    if bytes >= Batch.BYTES or Batch.isScriptFull() then break end
+  end
+  if ARGV[1] ~= "" then reply.claim = Json.raw(run("claim", ARGV[1])) end
+  Delivery.requestJobs()
+  Records.flush()
+  Deferred.store()
+  Stats.flush()
+  reply.answers = Json.raw("[" .. table.concat(answers, ",") .. "]")
+  return Json.encode(reply)
 end
-if ARGV[1] ~= "" then reply.claim = Json.raw(run("claim", ARGV[1])) end
-Delivery.ring()
-Records.flush()
-Chores.defer()
-Stats.flush()
-reply.answers = Json.raw("[" .. table.concat(answers, ",") .. "]")
-return Json.encode(reply)
+
+local ok, result = Errors.try(main)
+return ok and result or redis.error_reply(result)

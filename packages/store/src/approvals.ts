@@ -41,7 +41,7 @@ export async function listApprovals(store: Store, runId?: string): Promise<Appro
   const within = runId === undefined ? "" : `${runId.toWellFormed()}.`;
   const all: Approval[] = [];
   for (;;) {
-    const page = await store.call<StoredApproval[]>("listApprovals", { within, after: all.at(-1)?.id });
+    const page = await store.call("listApprovals", { within, after: all.at(-1)?.id });
     if (page.length === 0) break;
     all.push(...page.map(toApproval));
   }
@@ -70,8 +70,7 @@ export function readApproval(store: Store, id: string): Promise<{ approval: Stor
 
 /** The question's decision, once Redis cannot lose it. `undefined` if it has none, as a failover may have lost it. */
 export async function confirmDecision(store: Store, id: string): Promise<Decision | undefined> {
-  return (await callOnApproval<{ decision?: Decision }>(store, id, () => store.commit("readApproval", { id })))
-    .decision;
+  return (await callOnApproval(store, id, () => store.commit("readApproval", { id }))).decision;
 }
 
 /** `outcome` ends an interrupted call; without one, the call is made again. */
@@ -81,9 +80,7 @@ export async function decide(
   answer: { decision: JsonText; outcome?: JsonText },
 ): Promise<{ applied: boolean; decision: Decision }> {
   const args = { ...answer, id, nonce: randomUUID() };
-  const result = await callOnApproval<{ applied: boolean; decision: Decision }>(store, id, () =>
-    store.commit("decide", args),
-  );
+  const result = await callOnApproval(store, id, () => store.commit("decide", args));
   await store.queues.flush();
   return result;
 }

@@ -59,7 +59,7 @@ export class ArtifactStore implements Artifacts {
       const chunk = encodeChunk(content, number * CHUNK);
       // A run's own writes are covered by the wait before its next call.
       const send = this.owner.run ? "call" : "commit";
-      if (await this.store[send]<boolean>("putArtifact", { ...this.address(ref), number, chunk, length })) return ref;
+      if (await this.store[send]("putArtifact", { ...this.address(ref), number, chunk, length })) return ref;
       if (length !== undefined) number = -1;
     }
   }
@@ -85,10 +85,7 @@ export class ArtifactStore implements Artifacts {
 
   private async read(ref: string, number?: number): Promise<{ length: number; chunk?: string }> {
     parse(refSchema, ref, "unknown_artifact", "The artifact's ref");
-    const found = await this.store.call<{ length: number } | undefined>("readArtifact", {
-      ...this.address(ref),
-      number,
-    });
+    const found = await this.store.call("readArtifact", { ...this.address(ref), number });
     if (found) return found;
     throw new PurserError(
       "unknown_artifact",
@@ -101,7 +98,7 @@ export class ArtifactStore implements Artifacts {
     return digest([this.owner.tenant, ref]);
   }
 
-  private address(ref: string): object {
+  private address(ref: string): { key: string; run?: string } {
     return { key: this.keyOf(ref), run: this.owner.run };
   }
 }

@@ -1,11 +1,12 @@
 import { AsyncResource } from "node:async_hooks";
+import type { TransitionName } from "./protocol.js";
 
 /** Of one script. The first transition goes whatever its size. */
 const MAX_TRANSITIONS = 64;
 const MAX_BYTES = 1024 * 1024;
 
 export interface Request {
-  transition: string;
+  transition: TransitionName;
   args: string;
   resolve(result: unknown): void;
   reject(error: unknown): void;

@@ -13,13 +13,12 @@ export async function* readEntries(
   runId: string,
   from = 0,
 ): AsyncGenerator<BoardState["entries"][number]> {
-  type Head = { key: string; kind: BoardKind; entry: BoardEntry };
-  for await (const { key, kind, entry } of readList<Head>(store, "readBoard", runId, from))
+  for await (const { key, kind, entry } of readList(store, "readBoard", { id: runId, from }))
     yield { key, kind, ...entry };
 }
 
 export function readConflicts(store: Store, runId: string, from = 0): AsyncGenerator<BoardConflict> {
-  return readList(store, "readConflicts", runId, from);
+  return readList(store, "readConflicts", { id: runId, from });
 }
 
 export async function readBoard(store: Store, runId: string): Promise<BoardState> {

@@ -47,7 +47,7 @@ export async function flipSwitch(
   { on, terminate = false }: { on: boolean; terminate?: boolean },
 ): Promise<{ changed: boolean; live: number }> {
   const args = { nonce: randomUUID(), switch: switchName(scope), on, terminate };
-  return store.commit("flip", args, () => store.finishChores());
+  return store.commit("flip", args, () => store.finishDeferred());
 }
 
 /**
@@ -97,7 +97,7 @@ export function isWithin({ role, kind, name }: Breaker, part: SwitchScope): bool
 
 /** Those whose last call failed. All others are closed. */
 export async function listBreakers(store: Store): Promise<Breaker[]> {
-  const breakers = await store.call<Breaker[]>("listBreakers");
+  const breakers = await store.call("listBreakers", {});
   return breakers.sort((one, other) => breakerName(one).localeCompare(breakerName(other)));
 }
 

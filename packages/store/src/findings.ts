@@ -32,7 +32,7 @@ export interface Suspect {
 }
 
 export async function readSuspects(store: Store): Promise<Suspect[]> {
-  const suspects = await store.call<Pick<Suspect, "name" | "ticket" | "page">[]>("readSuspects");
+  const suspects = await store.call("readSuspects", {});
   return suspects.map((suspect) => {
     const [kind, run = "", index] = suspect.name.split(/[ .]/);
     return { ...suspect, kind: kind as Suspect["kind"], run, index: Number(index) };
@@ -54,25 +54,42 @@ export interface StoredHop {
   gist: string;
   isFresh?: true;
   trips?: number;
+  /** The numbers of the hop that led to it, and of the first in its chain. */
+  previous?: number;
+  origin?: number;
 }
 
-/** The hops are newest first. */
-export function readTrail(
-  store: Store,
-  { run, index }: Suspect,
-): Promise<{ hops: StoredHop[]; laps: number; repeatedLaps: number; modelLaps?: number }> {
+export interface StoredTrail {
+  /** Newest first. */
+  hops: StoredHop[];
+  laps: number;
+  repeatedLaps: number;
+  modelLaps?: number;
+}
+
+export function readTrail(store: Store, { run, index }: Suspect): Promise<StoredTrail> {
   return store.call("readTrail", { ref: `${run}.${index}` });
 }
 
-export type Finding =
-  | {
-      kind: "deadlock";
-      run: string;
-      /** What the search read, to be checked again. */
-      pages: (Place & { mark: string; size: number })[];
-      victim: { index: number; step: number; cycle: string[] };
-    }
-  | { kind: "loop"; run: string; tasks: number[]; since: number; cycle: string[]; laps: number; limit: string };
+export interface DeadlockFinding {
+  kind: "deadlock";
+  run: string;
+  /** What the search read, to be checked again. */
+  pages: (Place & { mark: string; size: number })[];
+  victim: { index: number; step: number; cycle: string[] };
+}
+
+export interface LoopFinding {
+  kind: "loop";
+  run: string;
+  tasks: number[];
+  since: number;
+  cycle: string[];
+  laps: number;
+  limit: string;
+}
+
+export type Finding = DeadlockFinding | LoopFinding;
 
 /** `warning` is the cycle of an exchange that has gone on for long, but may go on. */
 export interface Verdict {
@@ -98,7 +115,7 @@ export interface Filed {
 }
 
 export async function readFindings(store: Store): Promise<Filed[]> {
-  const filed = await store.call<{ name: string; text: string }[]>("readFindings");
+  const filed = await store.call("readFindings", {});
   return filed.map(({ name, text }) => ({
     name,
     sha1: createHash("sha1").update(text).digest("hex"),
@@ -142,7 +159,7 @@ export interface Warning {
 
 /** Publishes the warnings that are due as events, and returns them. */
 export function raiseAlerts(store: Store): Promise<Warning[]> {
-  return store.call("raiseAlerts");
+  return store.call("raiseAlerts", {});
 }
 
 /** Calls `listener` soon after there is more to read; not always, so poll as well. */

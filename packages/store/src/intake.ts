@@ -23,14 +23,21 @@ interface Slots {
   changed: Bell;
 }
 
-interface Claims {
+type Identity = { worker: string; leaseMs: number; version: JsonText; traced?: true };
+
+export interface Claim extends Identity {
+  roles: Pick<Slots, "role" | "concurrency" | "held" | "why">[];
+  holds?: string[];
+}
+
+export interface Claims {
   turns: Claimed[];
   backlog: string[];
   mustEmpty?: true;
 }
 
 interface IntakeOptions {
-  identity: { worker: string; leaseMs: number; version: JsonText; traced?: true };
+  identity: Identity;
   roles: readonly { role: string; concurrency: number }[];
   log: Logger;
   /** Told whether the worker is to hand back its turns as their calls finish, so that a suspect can be tried alone. */
@@ -109,7 +116,7 @@ export class Intake {
       done = resolve;
     }).then(() => all.map(({ changed }) => changed.ring()));
     return {
-      args: JSON.stringify({ ...this.options.identity, roles, holds }),
+      args: JSON.stringify({ ...this.options.identity, roles, holds } satisfies Claim),
       resolve: (reply) => {
         this.isFailing = false;
         this.receive(reply as Claims);

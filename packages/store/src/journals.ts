@@ -4,13 +4,16 @@ import type { JournalEntry } from "./turns.js";
 
 /** `index` is the instance's place in the run's list of agents. */
 export function readJournal(store: Store, runId: string, index: number): AsyncGenerator<JournalEntry> {
-  return readList(store, "readJournal", runId, 0, { index });
+  return readList(store, "readJournal", { id: runId, index, from: 0 });
 }
 
 /** What a run was started with besides its order. `length` is how much its thread had by then. */
-export function readSetting(
-  store: Store,
-  runId: string,
-): Promise<{ context?: unknown; thread?: { key: string; length: number }; playback?: string }> {
-  return callOnRun(store, "readSetting", runId, {});
+export interface Setting {
+  context?: unknown;
+  thread?: { key: string; length: number };
+  playback?: string;
+}
+
+export function readSetting(store: Store, runId: string): Promise<Setting> {
+  return callOnRun(store, "readSetting", { id: runId });
 }

@@ -6,7 +6,15 @@ import { Ticker } from "./ticker.js";
 const HEARTBEAT_MS = 250;
 const STALE_MS = 5_000;
 
-interface Beat {
+export interface Heartbeat extends Partial<Omit<Tripwires, "onTripped">> {
+  worker: string;
+  leaseMs: number;
+  after: string;
+  /** Those that it stops serving, with a `leaseMs` of 0. */
+  roles?: string[];
+}
+
+export interface Beat {
   signals: string[];
   last: string;
   registered: boolean;
@@ -70,7 +78,7 @@ export class Presence {
     if (!registered) await this.options.onUnregistered();
   }
 
-  private send(leaseMs: number, wires = {}): Promise<Beat> {
+  private send(leaseMs: number, wires: Partial<Heartbeat>): Promise<Beat> {
     return this.store.call("heartbeat", { worker: this.id, leaseMs, after: this.after, ...wires });
   }
 

@@ -34,7 +34,7 @@ export class Queues {
   }
 
   /** A job that cannot be added costs only time: workers also poll for what is due. */
-  ring(role: string): void {
+  addJob(role: string): void {
     const added: Promise<unknown> = this.of(role)
       .then((queue) => queue.add("turns", {}))
       .catch(() => {})

@@ -1,4 +1,13 @@
-import { digest, type Fleet, type JsonSchema, type Limits, settingsOf, type TenantCaps, toAmounts } from "@purser/core";
+import {
+  type Amounts,
+  digest,
+  type Fleet,
+  type JsonSchema,
+  type Limits,
+  settingsOf,
+  type TenantCaps,
+  toAmounts,
+} from "@purser/core";
 import type { Store } from "./store.js";
 
 export interface RoleEntry {
@@ -26,7 +35,23 @@ export interface Registered {
   digest: string;
 }
 
-function storedCaps({ day = {}, month = {}, runs }: TenantCaps = {}): object {
+export interface StoredCaps {
+  day: Amounts;
+  month: Amounts;
+  runs?: number;
+}
+
+/** What scripts need to know of a fleet. */
+export interface Policy extends Pick<Fleet, "retentionMs" | "threadRetentionMs"> {
+  limits: Omit<Limits, "runBudget">;
+  runBudget: Amounts;
+  caps?: { fleet: StoredCaps; eachTenant: StoredCaps };
+  /** For messages. */
+  roleNames: string;
+  roles: Record<string, { reservePerMillion: number; priority: number }>;
+}
+
+function storedCaps({ day = {}, month = {}, runs }: TenantCaps = {}): StoredCaps {
   return { day: toAmounts(day, "A cap"), month: toAmounts(month, "A cap"), runs };
 }
 
@@ -62,9 +87,10 @@ export async function register(
     models: Object.keys(fleet.models),
     code: codeOf(fleet),
   };
-  const policy = {
-    limits: { ...limits, runBudget: undefined },
-    runBudget: toAmounts(limits.runBudget, "limits.runBudget"),
+  const { runBudget, ...otherLimits } = limits;
+  const policy: Policy = {
+    limits: otherLimits,
+    runBudget: toAmounts(runBudget, "limits.runBudget"),
     retentionMs,
     threadRetentionMs,
     caps:
@@ -85,5 +111,5 @@ export async function register(
 
 /** `undefined` until a worker has started. */
 export function readRegistry(store: Store): Promise<Registered | undefined> {
-  return store.call("readRegistry");
+  return store.call("readRegistry", {});
 }

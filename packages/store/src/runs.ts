@@ -1,3 +1,4 @@
+import assert from "node:assert";
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
@@ -9,7 +10,7 @@ import {
   type StopReason,
   type Usage,
 } from "@purser/core";
-import type { Mark } from "./durability/durability.js";
+import type { Args, ListTransition, Reply, RunTransition } from "./protocol.js";
 import type { Answer, JsonText, Order } from "./steps.js";
 import type { Store } from "./store.js";
 
@@ -89,7 +90,7 @@ export interface NewRun {
   request?: string;
 }
 
-type Started = { status: "started" | "key_taken"; id: string } | { status: "registry_changed" };
+export type Started = { status: "started" | "key_taken"; id: string } | { status: "registry_changed" };
 
 /** Its caller will start it again, and with no idempotency key that would be a second run. */
 async function withdraw(store: Store, id: string): Promise<string> {
@@ -104,7 +105,7 @@ export async function startRun(store: Store, run: NewRun): Promise<Started> {
   const id = randomBytes(10).toString("hex");
   try {
     // A web route may be frozen as soon as it answers.
-    return await store.commit<Started>("start", { ...run, id }, () => store.queues.flush());
+    return await store.commit("start", { ...run, id }, () => store.queues.flush());
   } catch (error) {
     if ((error as PurserError).code !== "not_replicated") throw error;
     const remedy = run.idempotencyKey ? "Then start it again with the same key." : await withdraw(store, id);
@@ -112,9 +113,9 @@ export async function startRun(store: Store, run: NewRun): Promise<Started> {
   }
 }
 
-async function onRun<Result>(store: Store, id: string, send: () => Promise<Result | undefined>): Promise<Result> {
+async function onRun<Result>(store: Store, id: string, send: () => Promise<Result>): Promise<NonNullable<Result>> {
   const result = /^[0-9a-f]{20}$/.test(id) ? await send() : undefined;
-  if (result !== undefined) return result;
+  if (result != null) return result;
   throw new PurserError(
     "unknown_run",
     `The fleet "${store.fleet}" has no run ${JSON.stringify(id)}. Check the id; a finished run is deleted after retentionMs.`,
@@ -122,20 +123,22 @@ async function onRun<Result>(store: Store, id: string, send: () => Promise<Resul
 }
 
 /** Calls a transition that replies with nothing if there is no such run. */
-export function callOnRun<Result>(store: Store, transition: string, id: string, args: object): Promise<Result> {
-  return onRun(store, id, () => store.call<Result>(transition, { ...args, id }));
+export function callOnRun<Name extends RunTransition>(
+  store: Store,
+  transition: Name,
+  args: Args<Name>,
+): Promise<NonNullable<Reply<Name>>> {
+  return onRun(store, args.id, () => store.call(transition, args));
 }
 
 /** Reads a list that a transition gives in batches. */
-export async function* readList<Item>(
+export async function* readList<Name extends ListTransition>(
   store: Store,
-  transition: string,
-  id: string,
-  start = 0,
-  args = {},
-): AsyncGenerator<Item> {
-  for (let from = start; ; ) {
-    const items = await callOnRun<Item[]>(store, transition, id, { ...args, from });
+  transition: Name,
+  args: Args<Name>,
+): AsyncGenerator<NonNullable<Reply<Name>>[number]> {
+  for (let from = args.from; ; ) {
+    const items = await callOnRun(store, transition, { ...args, from });
     if (items.length === 0) return;
     yield* items;
     from += items.length;
@@ -145,25 +148,32 @@ export async function* readList<Item>(
 const CLOSING_POLL_MS = 20;
 
 async function isLive(store: Store, id: string): Promise<boolean> {
-  const found = await store.call<{ run: RunRecord } | undefined>("readRun", { id });
-  return found !== undefined && found.run.state !== "ended";
+  const found = await store.call("readRun", { id, ifEnded: true });
+  return found !== undefined && "isLive" in found;
 }
 
 /** Resolves once the run has ended. False if it had ended in some other way. */
 export async function cancelRun(store: Store, id: string): Promise<boolean> {
   async function finish({ applied }: { applied: boolean }): Promise<void> {
-    await store.finishChores();
+    await store.finishDeferred();
     // It waits briefly for its workers to say what its calls cost. If they are dead, no other process need be sweeping.
     while (applied && (await isLive(store, id))) {
       await sleep(CLOSING_POLL_MS);
-      await store.finishChores();
+      await store.finishDeferred();
     }
   }
   return (await onRun(store, id, () => store.commit("cancel", { id }, finish))).applied;
 }
 
+/** A run, and one batch of its agents from the index `from` if that is given, as they were at one moment. */
+export async function readRunPart(store: Store, args: Omit<Args<"readRun">, "ifEnded">): Promise<WholeRun> {
+  const found = await callOnRun(store, "readRun", args);
+  assert("run" in found);
+  return { run: found.run, agents: found.agents ?? [] };
+}
+
 export async function readRun(store: Store, id: string): Promise<RunRecord> {
-  return (await callOnRun<{ run: RunRecord }>(store, "readRun", id, {})).run;
+  return (await readRunPart(store, { id })).run;
 }
 
 /** The `context` that a run was started with. */
@@ -179,24 +189,20 @@ export interface WholeRun {
 
 /** A large run takes several reads, so a live one may change on the way. */
 export async function readWholeRun(store: Store, id: string, { withAnswer = false } = {}): Promise<WholeRun> {
-  return withAllAgents(store, await callOnRun(store, "readRun", id, { from: 0, withAnswer }));
+  return withAllAgents(store, await readRunPart(store, { id, from: 0, withAnswer }));
 }
 
 /** With its answer. `undefined` while it is live, or while a failover could undo its ending and lead to another. */
 export async function readEndedRun(store: Store, id: string): Promise<WholeRun | undefined> {
-  const first = await callOnRun<(WholeRun & { mark?: Mark }) | { isLive: true }>(store, "readRun", id, {
-    from: 0,
-    withAnswer: true,
-    ifEnded: true,
-  });
+  const first = await callOnRun(store, "readRun", { id, from: 0, withAnswer: true, ifEnded: true });
   if ("isLive" in first || (first.mark && (await store.confirm(first.mark)).kind !== "kept")) return undefined;
-  return withAllAgents(store, first);
+  return withAllAgents(store, { run: first.run, agents: first.agents ?? [] });
 }
 
 async function withAllAgents(store: Store, { run, agents }: WholeRun): Promise<WholeRun> {
   const id = run.runId;
   while (agents.length < run.agents) {
-    agents.push(...(await callOnRun<WholeRun>(store, "readRun", id, { from: agents.length })).agents);
+    agents.push(...(await readRunPart(store, { id, from: agents.length })).agents);
   }
   return { run, agents };
 }
@@ -207,7 +213,7 @@ export async function* listRuns(
   { tenant, after: start }: { tenant?: string; after?: string } = {},
 ): AsyncGenerator<RunRecord> {
   for (let after = start; ; ) {
-    const page = await store.call<RunRecord[]>("listRuns", { tenant, after, count: 100 });
+    const page = await store.call("listRuns", { tenant, after, count: 100 });
     if (page.length === 0) return;
     yield* page;
     after = page.at(-1)?.runId;

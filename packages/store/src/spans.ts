@@ -17,5 +17,5 @@ export interface EndedSpan extends TracedRun {
 
 /** Each is given to one caller, once. */
 export function takeSpans(store: Store): Promise<EndedSpan[]> {
-  return store.call("takeSpans");
+  return store.call("takeSpans", {});
 }

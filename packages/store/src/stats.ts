@@ -1,4 +1,5 @@
-import { type Amounts, type Balances, DIMENSIONS, type StoredBalances, toBalances } from "@purser/core";
+import { type Amounts, type Balances, DIMENSIONS, toBalances } from "@purser/core";
+import type { Reply } from "./protocol.js";
 import type { Store } from "./store.js";
 
 /** In turns. A dead worker's are `running` until its lease ends, and `due` after. */
@@ -9,7 +10,7 @@ export interface Depth {
 }
 
 export async function readDepths(store: Store, roles: string[]): Promise<Depth[]> {
-  const depths = await store.call<Depth[]>("readDepths", { roles });
+  const depths = await store.call("readDepths", { roles });
   return depths.map((depth, index) => ({ ...depth, role: roles[index] as string }));
 }
 
@@ -72,9 +73,8 @@ export async function ping({ redis, prefix }: Store): Promise<true> {
 
 /** This day's and month's spend of a tenant, or of the fleet, against its caps. It is counted only under `caps`. */
 export async function readSpend(store: Store, tenant?: string): Promise<Record<"day" | "month", Balances>> {
-  type Use = Omit<StoredBalances, "remaining">;
-  const { day, month } = await store.call<Record<"day" | "month", Use>>("readSpend", { tenant });
-  const balancesOf = (use: Use): Balances => {
+  const { day, month } = await store.call("readSpend", { tenant });
+  const balancesOf = (use: Reply<"readSpend">["day"]): Balances => {
     const remaining: Amounts = {};
     for (const dimension of DIMENSIONS) {
       const { [dimension]: limit } = use.limit;

@@ -1,4 +1,4 @@
-import type { Amounts, BoardKind, ErrorInfo, Failure, StoredMessage } from "@purser/core";
+import type { Amounts, BoardKind, Budget, ErrorInfo, Failure, StoredMessage } from "@purser/core";
 
 /** JSON text. Scripts store it and pass it on without reading it. */
 export type JsonText = string;
@@ -55,13 +55,22 @@ export interface PersonQuestion {
   timeoutMs?: number;
 }
 
-/** The parts of a `handoff` envelope's payload that its recipient works from. */
+/** The payload of a `handoff` envelope. */
 export interface OrderPayload extends Lineage {
   input?: unknown;
   files?: unknown[];
   feedback?: string;
   followUp?: string;
   messages?: StoredMessage[];
+  // The rest is for whoever reads the run's log.
+  owner: string;
+  role: string;
+  deliverable: unknown;
+  acceptance: string[];
+  deadline: number;
+  budget: Budget;
+  refs: string[];
+  escalation: string;
 }
 
 /** The payload of a task's last envelope. */

@@ -9,6 +9,7 @@ import { type Confirmation, Durability, type Mark } from "./durability/durabilit
 import { explain, FORMAT, newerFormat, PASSING_TROUBLE, unconfirmed } from "./errors.js";
 import { describeFault, type Fault } from "./faults.js";
 import { checkPermissions } from "./permissions.js";
+import type { Args, Reply, TransitionName } from "./protocol.js";
 import { Queues } from "./queues.js";
 import { parseRedisUrl } from "./redis-url.js";
 import { checkServer } from "./servers.js";
@@ -20,13 +21,13 @@ const REWOUND =
   "Redis has gone back in time: it lost writes that it had acknowledged. Runs that were live then will ask a person before each unsafe call. Starts, cancels, decisions and kill switches from just before may have to be given again.";
 
 /** These take on new work, so a full Redis refuses them. All others must still run, and so must `register`, which shortens retention. */
-const NEEDS_MEMORY = new Set(["start", "advance", "putArtifact"]);
+const NEEDS_MEMORY = new Set<TransitionName>(["start", "advance", "putArtifact"]);
 const needsMemory = ({ transition }: Request): boolean => NEEDS_MEMORY.has(transition);
 
 type ScriptName = "purser" | "purserWhenFull";
 type Script = (prefix: string, claim: string, witnessed: string, ...transitions: string[]) => Promise<string>;
 
-interface Reply extends Answers {
+interface ScriptReply extends Answers {
   wakes?: string[];
   sweepInMs?: number;
   rewound?: true;
@@ -83,8 +84,11 @@ export class Store {
   }
 
   /** Runs one transition. It may be sent more than once, so each is idempotent. */
-  async call<Result>(transition: string, given: object = {}): Promise<Result> {
-    const args = JSON.stringify(given);
+  call<Name extends TransitionName>(transition: Name, args: Args<Name>): Promise<Reply<Name>> {
+    return this.request(transition, JSON.stringify(args));
+  }
+
+  private async request<Result>(transition: TransitionName, args: string): Promise<Result> {
     for (;;) {
       if (this.isClosed) throw new PurserError("closed", "This connection to Purser was closed. Open a new one.");
       try {
@@ -100,17 +104,15 @@ export class Store {
   }
 
   /** Runs a client's write, and resolves only once Redis cannot lose it. It takes effect sooner than that. */
-  async commit<Result>(
-    transition: string,
-    given: object,
-    meanwhile?: (result: Result) => Promise<unknown>,
-  ): Promise<Result> {
+  async commit<Name extends TransitionName>(
+    transition: Name,
+    given: Args<Name>,
+    meanwhile?: (result: NonNullable<Reply<Name>>) => Promise<unknown>,
+  ): Promise<Reply<Name>> {
+    const args = JSON.stringify({ ...given, wantsMark: true });
     for (const deadline = performance.now() + CONFIRM_MS; ; ) {
-      const { value, mark } = await this.call<{ value: Result; mark?: Mark }>(transition, {
-        ...given,
-        wantsMark: true,
-      });
-      if (!mark) return value;
+      const { value, mark } = await this.request<{ value: Reply<Name>; mark?: Mark }>(transition, args);
+      if (!mark || value === undefined) return value;
       await meanwhile?.(value);
       const confirmation = await this.confirm(mark);
       if (confirmation.kind === "kept") return value;
@@ -126,8 +128,8 @@ export class Store {
   }
 
   /** For a process that may exit next: finishes a large cascade that it set off, and waits for the jobs to be added. */
-  async finishChores(): Promise<void> {
-    while (!(await this.call<boolean>("sweep")));
+  async finishDeferred(): Promise<void> {
+    while (!(await this.call("sweep", {})));
     await this.queues.flush();
   }
 
@@ -151,13 +153,13 @@ export class Store {
   private async run(name: ScriptName, requests: Request[], claim: string): Promise<Answers> {
     const scripts = this.redis as unknown as Record<ScriptName, Script>;
     const args = requests.flatMap((request) => [request.transition, request.args]);
-    const reply: Reply = JSON.parse(await scripts[name](this.prefix, claim, this.durability.witnessed, ...args));
+    const reply: ScriptReply = JSON.parse(await scripts[name](this.prefix, claim, this.durability.witnessed, ...args));
     if (reply.rewound) {
       this.durability.witnessed = "";
       this.report(REWOUND);
     }
     for (const fault of reply.faults ?? []) this.report(describeFault(fault));
-    for (const role of reply.wakes ?? []) this.queues.ring(role);
+    for (const role of reply.wakes ?? []) this.queues.addJob(role);
     if (reply.sweepInMs !== undefined) this.onSweepDue(reply.sweepInMs);
     return reply;
   }

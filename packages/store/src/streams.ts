@@ -21,6 +21,13 @@ interface RunFacts {
   traceparent?: string;
 }
 
+/** Each entry has its fields as they were stored. `drained` says that the stream has no more for now. */
+export interface StoredPage extends RunFacts {
+  entries: Fields<string>[];
+  drained?: true;
+  ended?: boolean;
+}
+
 async function readPage<Name extends string, Item>(
   store: Store,
   stream: "envelopes" | "events",
@@ -29,12 +36,9 @@ async function readPage<Name extends string, Item>(
   toItem: (fields: Fields<Name>, cursor: string, run: RunFacts) => Item | Item[],
   pageBytes?: number,
 ): Promise<Page<Item>> {
-  type Reply = { entries: Fields<Name>[]; drained?: true; ended?: boolean } & RunFacts;
-  const { entries, drained, ended, ...run } = await callOnRun<Reply>(store, "readStream", runId, {
-    stream,
-    after: `0-${after}`,
-    pageBytes,
-  });
+  const page = await callOnRun(store, "readStream", { id: runId, stream, after: `0-${after}`, pageBytes });
+  const { drained, ended, ...run } = page;
+  const entries = page.entries as Fields<Name>[];
   const cursorOf = ({ entryId }: Fields<Name>): string => entryId.slice("0-".length);
   const last = entries.at(-1);
   return {
@@ -46,7 +50,7 @@ async function readPage<Name extends string, Item>(
 
 type TextEvent = Extract<RunEvent, { type: "text" }>;
 
-/** What a reader who is at `after` needs of a stored text: see speech.lua. */
+/** What a reader who is at `after` needs of a stored text: see text.lua. */
 function textEvents(
   { isDelta, said = 0, firstDelta, ...event }: TextEvent & { isDelta?: true; said?: number; firstDelta?: string },
   after: string,
@@ -108,7 +112,7 @@ export async function* allEnvelopes(store: Store, runId: string, start = START):
 }
 
 export function readOrder(store: Store, runId: string, seq: number): Promise<OrderPayload> {
-  return callOnRun(store, "readPayload", runId, { seq });
+  return callOnRun(store, "readPayload", { id: runId, seq });
 }
 
 /** Calls `listener` soon after either of a run's streams grows; not always, so poll as well. */
@@ -134,5 +138,5 @@ export interface LedgerLine {
 }
 
 export function readLedger(store: Store, runId: string, from = 0): AsyncGenerator<LedgerLine> {
-  return readList(store, "readLedger", runId, from);
+  return readList(store, "readLedger", { id: runId, from });
 }

@@ -20,7 +20,7 @@ export async function readThread(
 ): Promise<{ stored: StoredMessage[]; counts: Count[] }> {
   const entries: ThreadEntry[] = [];
   while (entries.length !== upTo) {
-    const page = await store.call<ThreadEntry[]>("readThread", { thread, from: entries.length, upTo });
+    const page = await store.call("readThread", { thread, from: entries.length, upTo });
     if (page.length === 0) break;
     entries.push(...page);
   }

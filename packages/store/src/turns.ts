@@ -172,7 +172,7 @@ export function settle(
 }
 
 /** What a try has to say on its way. */
-export interface Speech {
+export interface Progress {
   /** Counts the try's batches of events, from 1. */
   number: number;
   events?: JsonText[];
@@ -184,8 +184,8 @@ export interface Speech {
   cost?: Amounts;
 }
 
-export function say(store: Store, { ref }: Lease, { step, call }: Try, speech: Speech): Promise<void> {
-  return store.call("say", { ref, step, call, ...speech });
+export function reportProgress(store: Store, { ref }: Lease, { step, call }: Try, progress: Progress): Promise<void> {
+  return store.call("progress", { ref, step, call, ...progress });
 }
 
 export interface Ending {

@@ -5,9 +5,9 @@ import { Ticker } from "./ticker.js";
 const SWEEP_MS = 250;
 const EXAMINE_MS = 1_000;
 
-/** Fires timers, takes turns back from silent workers and finishes stored chores. False if it left some. */
+/** Fires timers, takes turns back from silent workers and finishes deferred work. False if it left some. */
 export async function sweep(store: Store): Promise<boolean> {
-  return store.call("sweep");
+  return store.call("sweep", {});
 }
 
 /** How many instances of each role are waiting for a worker. */
@@ -18,7 +18,7 @@ export function countDue(store: Store, roles: string[]): Promise<number[]> {
 
 /** The next batch of the runs that are past retention. One may be half deleted, and so unknown to readers. */
 export function listExpired(store: Store): Promise<string[]> {
-  return store.call("listExpired");
+  return store.call("listExpired", {});
 }
 
 /** Deletes one batch of the runs that are past retention, or of `only` those. True if there may be more. */
@@ -53,5 +53,5 @@ export function startUpkeep(store: Store, log: Logger): () => void {
 /** Moves the fleet's clock forward, and does all that is then due. For tests. */
 export async function advanceClock(store: Store, ms: number): Promise<void> {
   await store.redis.hincrby(`${store.prefix}meta`, "clockOffsetMs", ms);
-  await store.finishChores();
+  await store.finishDeferred();
 }

@@ -1,5 +1,5 @@
 import { summarizeRun } from "@purser/client";
-import { readSomeAgents } from "@purser/store/agents";
+import { readRunPart } from "@purser/store/runs";
 import { type Page, readEnvelopes, readEvents, readLedger } from "@purser/store/streams";
 import { z } from "zod";
 import { activityOf, activitySchema } from "../activity.js";
@@ -62,7 +62,7 @@ export const progressRoute = route({
   reply: progress,
   async handle({ store, params: { id }, query }) {
     // Read first: if this says that the run has ended, the lists that are read after it are complete.
-    const { run, agents } = await readSomeAgents(store, id, query.agents);
+    const { run, agents } = await readRunPart(store, { id, from: query.agents, withAnswer: true });
     const ledger: Progress["ledger"] = [];
     for await (const line of readLedger(store, id, query.ledger))
       if (ledger.push(inUserUnits(line)) === MAX_LINES) break;

@@ -7,7 +7,32 @@
   key         see effects.lua
   prefix      see warmups.lua
 ]]
+local Approvals = require("agent/approvals")
+local Outcomes = require("agent/outcomes")
+local Pauses = require("agent/pauses")
+local Admission = require("budget/admission")
+local Caps = require("budget/caps")
+local Holds = require("budget/holds")
+local Tree = require("budget/tree")
+local Breakers = require("calls/breakers")
+local Closing = require("calls/closing")
+local Rates = require("calls/rates")
+local Text = require("calls/text")
+local Warmups = require("calls/warmups")
+local Eras = require("durability/eras")
+local Replicas = require("durability/replicas")
+local Json = require("kernel/json")
+local Records = require("kernel/records")
+local Alerts = require("run/alerts")
+local Deadlines = require("run/deadlines")
+local Kinds = require("run/kinds")
+local Log = require("run/log")
+local Runs = require("run/runs")
+local Effects = require("tasks/effects")
+local Tasks = require("tasks/tasks")
+
 local Call = {}
+
 Kinds.call = Call
 
 local function covers(hold, need)
@@ -39,7 +64,7 @@ function Call.conclude(agent, step, report)
   step.doubt = report and report.doubt or step.doubt
   local announce = step.breaker and Breakers.report(agent, step, health)
   if step.slot then Rates.release(agent, step, true, cost and (cost.tokens or 0)) end
-  Speech.finish(agent, step, report and agent.state ~= "ended" and report.text, health == "ok")
+  Text.finish(agent, step, report and agent.state ~= "ended" and report.text, health == "ok")
   if step.isWarming then Warmups.finish(agent, step, health == "ok") end
   if step.quiet then Alerts.answered(step) end
   if not report and step.billStops and agent.hadWorker then
@@ -68,7 +93,7 @@ function Call.begin(agent, step, try)
     Records.save(step)
   end
   local made = not try.refusal and Effects.enter(agent, step, try)
-  if made then return Steps.resolve(agent, step, Json.raw(made)) end
+  if made then return Outcomes.resolve(agent, step, Json.raw(made)) end
   local doubt = step.unsafe and doubtOf(agent, step)
   if doubt then
     return Approvals.open(agent, step, { kind = "unknown_outcome", details = try.event, doubt = doubt, resultSchema = try.resultSchema })
@@ -79,7 +104,7 @@ function Call.begin(agent, step, try)
   if switch and Pauses.isOn(switch) then return Pauses.add(agent, step, switch) end
   if Pauses.isOn(Replicas.SWITCH) then return Pauses.add(agent, step, Replicas.SWITCH) end
   local refusal = Json.raw(try.refusal) or try.unpriced and (Tree.limiting(agent, "usd") or Caps.limits(agent, "usd")) and Json.raw(try.unpriced)
-  if refusal then return Steps.refuse(agent, step, refusal) end
+  if refusal then return Outcomes.refuse(agent, step, refusal) end
   local breaker = try.breaker and Breakers.inTheWay(agent, step)
   if breaker then
     releaseGrants(agent, step)
@@ -117,22 +142,22 @@ end
 
 function Call.admit(agent, step, hasWaited)
   Holds.take(agent, step)
-  if hasWaited then Steps.ready(agent, step) end
+  if hasWaited then Outcomes.ready(agent, step) end
 end
 
 function Call.decide(agent, step, decision)
   if decision.outcome then Effects.finish(agent, step, decision.outcome, true) end
-  if decision.outcome then return Steps.resolve(agent, step, Json.raw(decision.outcome)) end
+  if decision.outcome then return Outcomes.resolve(agent, step, Json.raw(decision.outcome)) end
   step.begun, step.doubt, step.clearedAt = nil, nil, now
   Records.save(step)
-  Steps.ready(agent, step)
+  Outcomes.ready(agent, step)
 end
 
-function Call.ring(agent, step)
+function Call.onTimer(agent, step)
   if step.slot then return Rates.release(agent, step, false) end
-  if step.awaitsBreaker then return Steps.refuse(agent, step, Breakers.refusal(step)) end
+  if step.awaitsBreaker then return Outcomes.refuse(agent, step, Breakers.refusal(step)) end
   Approvals.expire(agent, step)
-  Steps.refuse(agent, step, {
+  Outcomes.refuse(agent, step, {
     code = "unknown_outcome",
     message = 'The tool "' .. step.capability.name .. '" was interrupted, and nobody said in time what came of it. '
       .. "Check whether it had its effect before calling it again.",
@@ -145,3 +170,5 @@ function Call.close(agent, step)
   releaseGrants(agent, step)
   if step.rate and step.line then Rates.review(step.capability.name) end
 end
+
+return Call

@@ -1,4 +1,17 @@
 -- Starting, awaiting and cancelling children, and handing off.
+local Ending = require("agent/ending")
+local Outcomes = require("agent/outcomes")
+local Admission = require("budget/admission")
+local Tree = require("budget/tree")
+local Fleet = require("kernel/fleet")
+local Records = require("kernel/records")
+local Timers = require("kernel/timers")
+local Agents = require("run/agents")
+local Deadlines = require("run/deadlines")
+local Kinds = require("run/kinds")
+local Runs = require("run/runs")
+local Effects = require("tasks/effects")
+local Tasks = require("tasks/tasks")
 
 local function refusal(agent, step)
   if step.name and Agents.named(agent.run, step.name) then
@@ -15,14 +28,14 @@ end
 Kinds.spawn = {
   ask = function(agent, step)
     local refused = refusal(agent, step)
-    if refused then return Steps.refuse(agent, step, refused) end
+    if refused then return Outcomes.refuse(agent, step, refused) end
     step.carves = true
     Admission.request(agent, step)
   end,
 
   admit = function(agent, step, hasWaited)
     local refused = hasWaited and refusal(agent, step)
-    if refused then return Steps.refuse(agent, step, refused) end
+    if refused then return Outcomes.refuse(agent, step, refused) end
     local deadline, latest = Deadlines.ofChild(agent, step.timeoutMs)
     local child = Agents.create(Runs.get(agent.run), {
       id = step.name, role = step.order.role, parent = agent.index, sibling = agent.lastChild, node = agent.node,
@@ -33,7 +46,7 @@ Kinds.spawn = {
     if next(step.need) then Tree.carve(child, step.need) end
     if child.deadline < agent.deadline then Timers.set(Agents.ref(child), child.deadline) end
     Tasks.assign(agent, child, step.order, step.number)
-    if not step.awaits then return Steps.resolve(agent, step, { value = child.id }) end
+    if not step.awaits then return Outcomes.resolve(agent, step, { value = child.id }) end
     child.join, step.child, step.order = step.number, child.index, nil
     Records.save(step)
   end,
@@ -44,7 +57,7 @@ Kinds.spawn = {
 Kinds.join = {
   ask = function(agent, step)
     local task = Agents.named(agent.run, step.id)
-    if task.answer then return Steps.deliver(agent, step, task.answer, task.answerId) end
+    if task.answer then return Outcomes.deliver(agent, step, task.answer, task.answerId) end
     task.join, step.child = step.number, task.index
     Records.save(task)
   end,
@@ -55,7 +68,7 @@ Kinds.cancel = {
   ask = function(agent, step)
     local child = Agents.owner(Agents.named(agent.run, step.id))
     Ending.fail(child, "cancelled", "cancelled", 'Cancelled by "' .. agent.id .. '".')
-    Steps.resolve(agent, step, {})
+    Outcomes.resolve(agent, step, {})
   end,
 }
 
@@ -63,7 +76,7 @@ Kinds.cancel = {
 Kinds.handoff = {
   ask = function(agent, step)
     local refused = Fleet.overLimit("handoffs", #(agent.earlier or {}) + 1, "handoffs in a chain") or Tasks.refusal(agent)
-    if refused then return Steps.refuse(agent, step, refused) end
+    if refused then return Outcomes.refuse(agent, step, refused) end
     step.order.number = step.number
     Ending.stop(agent, { stopReason = "done", handoff = step.order })
   end,

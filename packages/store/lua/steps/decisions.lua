@@ -1,4 +1,12 @@
 -- Verdicts and acceptance checks, and the fleet's standing that is learned from them.
+local Outcomes = require("agent/outcomes")
+local Json = require("kernel/json")
+local Stats = require("kernel/stats")
+local Agents = require("run/agents")
+local Kinds = require("run/kinds")
+local Log = require("run/log")
+local Effects = require("tasks/effects")
+
 local CASES_KEPT = 1000
 
 -- Resolves with its own envelope. `lesson` is a labelled case; each topic keeps its latest.
@@ -6,7 +14,7 @@ local CASES_KEPT = 1000
 Kinds.decision = {
   ask = function(agent, step)
     local refused = Log.refusal(agent.run, 1)
-    if refused then return Steps.refuse(agent, step, refused) end
+    if refused then return Outcomes.refuse(agent, step, refused) end
     if step.refuses then Effects.offer(Agents.task(Agents.named(agent.run, step.recipient))) end
     if step.ruling then Stats.add(1, "verdicts", step.ruling) end
     if step.lesson then
@@ -14,7 +22,7 @@ Kinds.decision = {
       redis.call("LTRIM", prefix .. "cases:" .. step.topic, 0, CASES_KEPT - 1)
       redis.call("HINCRBY", prefix .. "standing", "cases", 1)
     end
-    Steps.deliver(agent, step, Log.envelope(agent.run, agent, {
+    Outcomes.deliver(agent, step, Log.envelope(agent.run, agent, {
       name = step.number, recipient = step.recipient or agent.id, kind = "decision",
       refs = step.refs, payload = Json.raw(step.value),
     }))
@@ -23,15 +31,6 @@ Kinds.decision = {
 
 Kinds.standing = {
   ask = function(agent, step)
-    Steps.resolve(agent, step, { value = Json.raw(redis.call("HGET", prefix .. "standing", "json") or nil) })
+    Outcomes.resolve(agent, step, { value = Json.raw(redis.call("HGET", prefix .. "standing", "json") or nil) })
   end,
 }
-
---[[ Stores a standing, unless one that was fitted to more cases is there.
-  Args    standing (JSON), cases (how many there had been when it was fitted)
-  Resend  safe
-]]
-function Transitions.writeStanding(args)
-  if args.cases <= tonumber(redis.call("HGET", prefix .. "standing", "fitted") or 0) then return end
-  redis.call("HSET", prefix .. "standing", "json", args.standing, "fitted", args.cases)
-end

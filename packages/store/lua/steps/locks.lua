@@ -2,6 +2,15 @@
   version of the entry written for it. Without, it is the turn of one `update`, and resolves with the present entry.
   The step stays open, `holding`, after it has its outcome: closing it is what frees the lock, however its holder ends.
 ]]
+local Outcomes = require("agent/outcomes")
+local Batch = require("kernel/batch")
+local Deferred = require("kernel/deferred")
+local Json = require("kernel/json")
+local Records = require("kernel/records")
+local Board = require("peers/board")
+local Kinds = require("run/kinds")
+local Lines = require("run/lines")
+local Steps = require("run/steps")
 
 local function lineKey(run, key) return Lines.key(run, "lock", key) end
 local function lockOf(run, key) return Records.get(Board.key(run), "lock:" .. key) end
@@ -17,21 +26,21 @@ end
 
 local function grant(agent, step)
   local refused = refusal(agent, step)
-  if refused then return Steps.refuse(agent, step, refused) end
+  if refused then return Outcomes.refuse(agent, step, refused) end
   Records.create(Board.key(agent.run), "lock:" .. step.key, { holder = agent.index })
   Steps.clearTimer(step)
   step.holding = true
   Records.save(step)
-  if not step.ttlMs then return Steps.answer(agent, step, { value = Board.read(agent.run, step.key) }) end
+  if not step.ttlMs then return Outcomes.answer(agent, step, { value = Board.read(agent.run, step.key) }) end
   local fence = Board.write(agent, step.key, "lease", Json.encode({ holder = agent.id }))
-  Steps.answer(agent, step, { value = { fence = fence, expiresAt = startTerm(agent, step) } })
+  Outcomes.answer(agent, step, { value = { fence = fence, expiresAt = startTerm(agent, step) } })
 end
 
-function Chores.passLock(run, key)
+function Deferred.work.passLock(run, key)
   while not lockOf(run, key) do
     local agent, step = Lines.first(lineKey(run, key))
     if not agent then return true end
-    if not Chores.spend(1) then return false end
+    if not Batch.spend(1) then return false end
     Lines.leave(agent, step)
     if agent.state ~= "ended" then grant(agent, step) end
   end
@@ -41,22 +50,22 @@ end
 Kinds.lock = {
   ask = function(agent, step)
     local line, refused = lineKey(agent.run, step.key), refusal(agent, step)
-    if refused then return Steps.refuse(agent, step, refused) end
+    if refused then return Outcomes.refuse(agent, step, refused) end
     if not lockOf(agent.run, step.key) and not Lines.first(line) then return grant(agent, step) end
     Lines.join(agent, step, line)
     if step.timeoutMs then Steps.setTimer(agent, step, step.timeoutMs) end
   end,
 
-  ring = function(agent, step)
-    if step.holding then return Steps.close(agent, step) end
-    Steps.timeOut(agent, step, 'the lease "' .. step.key .. '"')
+  onTimer = function(agent, step)
+    if step.holding then return Outcomes.close(agent, step) end
+    Outcomes.timeOut(agent, step, 'the lease "' .. step.key .. '"')
   end,
 
   close = function(agent, step)
     if not step.holding then return end
     Records.delete(lockOf(agent.run, step.key))
     if step.ttlMs then Board.write(agent, step.key, "lease", "null") end
-    Chores.add("passLock", agent.run, step.key)
+    Deferred.add("passLock", agent.run, step.key)
   end,
 
   waitsOn = function(agent, step)
@@ -69,7 +78,7 @@ Kinds.lock = {
 Kinds.unlock = {
   ask = function(agent, step)
     local held = Steps.get(agent, step.held)
-    if held and step.renew then startTerm(agent, held) elseif held then Steps.close(agent, held) end
-    Steps.resolve(agent, step, { value = held ~= nil })
+    if held and step.renew then startTerm(agent, held) elseif held then Outcomes.close(agent, held) end
+    Outcomes.resolve(agent, step, { value = held ~= nil })
   end,
 }

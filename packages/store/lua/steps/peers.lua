@@ -1,4 +1,15 @@
 -- Messages to one instance, and waiting for them.
+local Outcomes = require("agent/outcomes")
+local Deferred = require("kernel/deferred")
+local Records = require("kernel/records")
+local Mail = require("peers/mail")
+local Agents = require("run/agents")
+local Kinds = require("run/kinds")
+local Lines = require("run/lines")
+local Log = require("run/log")
+local Runs = require("run/runs")
+local Steps = require("run/steps")
+local Waits = require("run/waits")
 
 local function dispatch(agent, step, recipient)
   step.awaited = nil
@@ -7,9 +18,9 @@ local function dispatch(agent, step, recipient)
     local message = 'Agent "' .. agent.role .. '" may not write to the role "' .. recipient.role .. '". Add it to its recipients.'
     refused = { code = "not_allowed", message = message }
   end
-  if refused then return Steps.refuse(agent, step, refused) end
+  if refused then return Outcomes.refuse(agent, step, refused) end
   Mail.post(recipient, Mail.write(agent, step, recipient.id, { ask = step.awaits and step.number }))
-  if not step.awaits then return Steps.resolve(agent, step, {}) end
+  if not step.awaits then return Outcomes.resolve(agent, step, {}) end
   step.peer, recipient.hasMail = recipient.index, true
   Records.save(recipient)
   Lines.join(agent, step, Mail.askers(recipient))
@@ -26,11 +37,11 @@ Kinds.send = {
     Records.save(run)
     Lines.join(agent, step, line)
   end,
-  ring = function(agent, step) Steps.timeOut(agent, step, 'a reply from "' .. step.to .. '"') end,
+  onTimer = function(agent, step) Outcomes.timeOut(agent, step, 'a reply from "' .. step.to .. '"') end,
   waitsOn = function(_, step) return step.awaited and Waits.ANYONE or { step.peer } end,
 }
 
-function Chores.forward(run, id)
+function Deferred.work.forward(run, id)
   return Lines.drain(Lines.key(run, "awaited", id), function(agent, step)
     if agent.state ~= "ended" then dispatch(agent, step, Agents.named(run, id)) end
   end)
@@ -40,12 +51,12 @@ end
 Kinds.reply = {
   ask = function(agent, step)
     local refused = Log.refusal(agent.run, 1)
-    if refused then return Steps.refuse(agent, step, refused) end
+    if refused then return Outcomes.refuse(agent, step, refused) end
     local asker = Agents.named(agent.run, step.to)
     local asked = asker.state ~= "ended" and Steps.get(asker, step.asked)
     local letter = Mail.write(agent, step, asker.id, { reply = step.asked, late = not asked or nil })
     if asked then Mail.handOver(asker, asked, letter) end
-    Steps.resolve(agent, step, {})
+    Outcomes.resolve(agent, step, {})
   end,
 }
 
@@ -56,6 +67,6 @@ Kinds.receive = {
     Lines.join(agent, step, Mail.receivers(agent))
     if step.timeoutMs then Steps.setTimer(agent, step, step.timeoutMs) end
   end,
-  ring = function(agent, step) Steps.timeOut(agent, step, "a message") end,
+  onTimer = function(agent, step) Outcomes.timeOut(agent, step, "a message") end,
   waitsOn = Waits.onAnyone,
 }

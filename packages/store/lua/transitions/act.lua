@@ -1,5 +1,15 @@
 -- The supervisor's side: it checks each of the watchdog's findings against the present, and acts on those that stand.
 -- Acting changes what the check looks at, so a finding that is filed or sent twice is acted on once.
+local Ending = require("agent/ending")
+local Outcomes = require("agent/outcomes")
+local Admission = require("budget/admission")
+local WaitGraph = require("fleet/wait-graph")
+local Deferred = require("kernel/deferred")
+local Json = require("kernel/json")
+local Transitions = require("kernel/transitions")
+local Agents = require("run/agents")
+local Steps = require("run/steps")
+local Waits = require("run/waits")
 
 -- Reply  some of the findings, each { name, text }
 function Transitions.readFindings()
@@ -31,10 +41,10 @@ end
   Reply   broken | holds | stale; a stale finding is dropped, and its suspect is searched again
 ]]
 function Transitions.breakDeadlock(args)
-  -- A stored chore may be about to deliver what one of them is waiting for.
-  local stands = redis.call("EXISTS", prefix .. "chores") == 0
+  -- Deferred work may be about to deliver what one of them is waiting for.
+  local stands = not Deferred.hasStored()
   for _, page in ipairs(args.pages) do
-    stands = stands and Waits.page(Agents.at(args.run .. "." .. page.index), page.cursor).mark == page.mark
+    stands = stands and WaitGraph.page(Agents.at(args.run .. "." .. page.index), page.cursor).mark == page.mark
   end
   if stands and not args.victim then return "holds" end
   dropFinding(args)
@@ -42,7 +52,7 @@ function Transitions.breakDeadlock(args)
   if stands then
     local agent = Agents.get(args.run, args.victim.index)
     local step = Steps.get(agent, args.victim.step)
-    if step.queue then Admission.unblock(agent, step) else Steps.refuse(agent, step, deadlockError(step, args.victim.cycle)) end
+    if step.queue then Admission.unblock(agent, step) else Outcomes.refuse(agent, step, deadlockError(step, args.victim.cycle)) end
   end
   -- It may lead to a second deadlock as well.
   if suspect then Waits.review(suspect) end

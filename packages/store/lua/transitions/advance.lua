@@ -8,11 +8,28 @@
           { status = ended | paused } | { status = lost }: another turn has the instance
   Resend  safe: a step is recorded once, and a try keeps its hold. A turn that was suspended gets `lost`.
 ]]
+local Delivery = require("agent/delivery")
+local Ending = require("agent/ending")
+local Pauses = require("agent/pauses")
+local Eras = require("durability/eras")
+local Batch = require("kernel/batch")
+local Deferred = require("kernel/deferred")
+local Fleet = require("kernel/fleet")
+local Json = require("kernel/json")
+local Records = require("kernel/records")
+local Transitions = require("kernel/transitions")
+local Agents = require("run/agents")
+local Faults = require("run/faults")
+local Journal = require("run/journal")
+local Steps = require("run/steps")
+local Waits = require("run/waits")
+local Call = require("steps/call")
+
 local function ask(agent, request)
   -- Every open step will need an entry for its outcome.
   local refused = Fleet.overLimit("journalEntries", agent.entries + agent.open + 2, "journal entries for one agent")
   if refused then return Ending.fail(agent, refused.stopReason, refused.code, refused.message) end
-  if agent.losses then Trials.clear(agent) end
+  if agent.losses then Delivery.acquit(agent) end
   Steps.ask(agent, request)
 end
 
@@ -25,11 +42,11 @@ function Transitions.advance(args)
   if not Ending.isLive(agent) then return { status = "ended" } end
   local switch = Pauses.over(agent)
   if switch then
-    Pauses.add(agent, nil, switch)
+    Delivery.pause(agent, switch)
     return { status = "paused" }
   end
   local hadRead, stepsBefore, go, grants = args.from == agent.entries, agent.steps, {}, {}
-  Chores.count(math.max(#args.asks, #args.tries))
+  Batch.count(math.max(#args.asks, #args.tries))
   if hadRead and agent.note then Agents.note(agent, nil) end
 
   -- A try follows its own ask at once, so that holds and carves are served in the order they were asked.
@@ -39,8 +56,8 @@ function Transitions.advance(args)
       local try = args.tries[nextTry]
       local step = Steps.get(agent, try.step)
       assert(step or agent.open == 0 or Steps.some(agent, 1)[1], "the open steps are missing")
-      if step and Kinds.call.begin(agent, step, try) then
-        go[#go + 1], grants[#grants + 1] = try.step, Kinds.call.grant(step, try)
+      if step and Call.begin(agent, step, try) then
+        go[#go + 1], grants[#grants + 1] = try.step, Call.grant(step, try)
       end
       nextTry = nextTry + 1
     end
@@ -55,10 +72,10 @@ function Transitions.advance(args)
     end
   end
   if agent.state == "ended" then
-    for _, number in ipairs(go) do Kinds.call.retract(agent, Steps.get(agent, number)) end
+    for _, number in ipairs(go) do Call.retract(agent, Steps.get(agent, number)) end
     return { status = "ended" }
   end
-  Chores.run()
+  Deferred.run(Faults.attempt)
 
   agent.signalled, agent.seen, agent.told = nil, math.max(agent.seen or 0, args.from), agent.entries
   Records.save(agent)

@@ -7,6 +7,25 @@
           A turn is { ref, role, epoch, version, seen, waitedMs, entries (from `seen`), length, instance (at first) }
   Resend  may take more turns. Those whose reply was lost are not in the next `holds`, and are then made due again.
 ]]
+local Delivery = require("agent/delivery")
+local Ending = require("agent/ending")
+local Pauses = require("agent/pauses")
+local Suspects = require("agent/suspects")
+local Leases = require("fleet/leases")
+local Provisional = require("fleet/provisional")
+local Trials = require("fleet/trials")
+local Batch = require("kernel/batch")
+local Fleet = require("kernel/fleet")
+local Json = require("kernel/json")
+local Records = require("kernel/records")
+local Stats = require("kernel/stats")
+local Transitions = require("kernel/transitions")
+local Agents = require("run/agents")
+local Faults = require("run/faults")
+local Journal = require("run/journal")
+local Log = require("run/log")
+local Runs = require("run/runs")
+
 -- How long a worker counts as serving a role after its last poll, and how long an instance waits for one that is less busy.
 local SERVING_MS, FAIR_WAIT_MS = 1000, 250
 
@@ -22,10 +41,10 @@ local function describe(agent, run)
 end
 
 local function mayBegin(agent, run)
-  if run.provisional then Runs.adopt(run) end
+  if run.provisional then Provisional.adopt(run) end
   if agent.state ~= "due" or not Ending.isLive(agent) then return false end
   local switch = Pauses.over(agent)
-  if switch then Pauses.add(agent, nil, switch) end
+  if switch then Delivery.pause(agent, switch) end
   return not switch
 end
 
@@ -49,10 +68,10 @@ local function hand(ref, key, args, waitedMs, turns)
   local turn = agent and agent.state == "due" and Faults.guard(agent.run, begin, agent, Runs.get(agent.run), args, waitedMs)
   if turn then
     turns[#turns + 1] = Json.raw(turn)
-    Chores.spend(#turn * BATCH_ITEMS / BATCH_BYTES)
+    Batch.spendBytes(#turn)
   elseif not (Agents.at(ref) and agent.state == "due") then
     redis.call("ZREM", key, ref)
-    if not Agents.at(ref) and Faults.dangling(ref) then Trials.forget(ref) end
+    if not Agents.at(ref) and Faults.dangling(ref) then Suspects.forget(ref) end
   end
   return turn
 end
@@ -73,12 +92,12 @@ end
 
 local function take(wanted, args, turns)
   local held = wanted.held - (Delivery.freed[wanted.role] or 0)
-  local room, share = math.min(wanted.concurrency - held, BATCH_ITEMS), shareOf(wanted, held, args.worker)
+  local room, share = math.min(wanted.concurrency - held, Batch.ITEMS), shareOf(wanted, held, args.worker)
   if room <= 0 then return end
   local due = redis.call("ZRANGE", Delivery.dueKey(wanted.role), 0, room - 1, "WITHSCORES")
   for position = 1, #due, 2 do
     local waitedMs = math.max(0, realNow - math.floor(due[position + 1] / 1000))
-    if share <= 0 and waitedMs < FAIR_WAIT_MS or not Chores.spend(1) then return end
+    if share <= 0 and waitedMs < FAIR_WAIT_MS or not Batch.spend(1) then return end
     if hand(due[position], Delivery.dueKey(wanted.role), args, waitedMs, turns) then share = share - 1 end
   end
 end
@@ -88,7 +107,7 @@ local function reconcile(worker, holds)
   local isHeld = {}
   for _, ref in ipairs(holds) do isHeld[ref] = true end
   for _, ref in ipairs(redis.call("SMEMBERS", prefix .. "turns:" .. worker)) do
-    local agent = not isHeld[ref] and Chores.spend(1) and Delivery.turnOf(worker, ref)
+    local agent = not isHeld[ref] and Batch.spend(1) and Leases.turnOf(worker, ref)
     if agent then Faults.guard(agent.run, Delivery.queue, agent) end
   end
 end
@@ -98,18 +117,18 @@ function Transitions.claim(args)
   if args.holds then reconcile(args.worker, args.holds) end
   local roles = Fleet.policy() and args.roles or {}
   local takesOthers, mustEmpty = Trials.offer(args.worker, roles, function(ref, wanted, key)
-    if wanted.held >= wanted.concurrency or not Chores.spend(1) then return false end
+    if wanted.held >= wanted.concurrency or not Batch.spend(1) then return false end
     if hand(ref, key, args, 0, turns) then wanted.held = wanted.held + 1 end
     return true
   end)
   for _, wanted in ipairs(roles) do
-    if wanted.why == "job" and takesOthers then Delivery.answerBell(wanted.role) end
+    if wanted.why == "job" and takesOthers then Delivery.noteJobTaken(wanted.role) end
     if takesOthers and (wanted.why or Delivery.woken[wanted.role]) then
       take(wanted, args, turns)
       if redis.call("EXISTS", Delivery.dueKey(wanted.role)) == 1 then backlog[#backlog + 1] = wanted.role end
     end
   end
-  if turns[1] then Delivery.renew(args.worker, args.leaseMs) end
+  if turns[1] then Leases.renew(args.worker, args.leaseMs) end
   return { turns = Json.list(turns), backlog = Json.list(backlog), mustEmpty = mustEmpty }
 end
 

@@ -1,3 +1,13 @@
+local Approvals = require("agent/approvals")
+local Ending = require("agent/ending")
+local Outcomes = require("agent/outcomes")
+local Batch = require("kernel/batch")
+local Json = require("kernel/json")
+local Transitions = require("kernel/transitions")
+local Agents = require("run/agents")
+local Faults = require("run/faults")
+local Steps = require("run/steps")
+
 --[[ Answers a question to a person. The first decision wins.
   Args    id, nonce (made by the caller), decision (JSON)
           outcome  for an interrupted call: JSON to resolve it with; absent to have it run again
@@ -11,9 +21,9 @@ function Transitions.decide(args)
     local agent = Agents.get(approval.run, approval.index)
     local step = Steps.get(agent, approval.step)
     if not Ending.isLive(agent) then
-      Steps.close(agent, step)
+      Outcomes.close(agent, step)
     elseif now >= approval.expiresAt then
-      Steps.kindOf(step).ring(agent, step)
+      Steps.kindOf(step).onTimer(agent, step)
     else
       Approvals.close(agent, step, args.decision, args.nonce)
       Steps.kindOf(step).decide(agent, step, args)
@@ -32,8 +42,8 @@ end
 function Transitions.listApprovals(args)
   local views, bytes = {}, 0
   local from, to = "(" .. (args.after or args.within), "(" .. args.within .. "~"
-  for _, id in ipairs(redis.call("ZRANGE", Approvals.key, from, to, "BYLEX", "LIMIT", 0, BATCH_ITEMS)) do
-    if bytes >= BATCH_BYTES then break end
+  for _, id in ipairs(redis.call("ZRANGE", Approvals.key, from, to, "BYLEX", "LIMIT", 0, Batch.ITEMS)) do
+    if bytes >= Batch.BYTES then break end
     local approval = Approvals.get(id)
     if approval then views[#views + 1], bytes = Approvals.view(approval), bytes + #approval.details else Faults.dangling(id) end
   end

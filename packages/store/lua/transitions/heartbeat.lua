@@ -1,3 +1,12 @@
+local Pauses = require("agent/pauses")
+local Breakers = require("calls/breakers")
+local Leases = require("fleet/leases")
+local Batch = require("kernel/batch")
+local Fleet = require("kernel/fleet")
+local Json = require("kernel/json")
+local Transitions = require("kernel/transitions")
+local Agents = require("run/agents")
+
 --[[ Renews a worker's lease on all of its turns, and returns its signals.
   Args    worker, leaseMs (0 gives up its turns and `roles`), after (the id of the last signal that it has seen)
           switches, breakers, instances  those that would stop one of its calls in flight
@@ -6,15 +15,15 @@
 ]]
 function Transitions.heartbeat(args)
   local key, signals, last = prefix .. "signals:" .. args.worker, {}, args.after
-  Delivery.renew(args.worker, args.leaseMs)
-  Delivery.noteConnection(args.worker)
+  Leases.renew(args.worker, args.leaseMs)
+  Leases.noteConnection(args.worker)
   if args.leaseMs == 0 then
     for _, role in ipairs(args.roles or {}) do redis.call("ZREM", prefix .. "serving:" .. role, args.worker) end
-    Delivery.reclaim(args.worker)
+    Leases.reclaim(args.worker)
     redis.call("DEL", key)
   end
   redis.call("XTRIM", key, "MINID", args.after)
-  for position, entry in ipairs(redis.call("XRANGE", key, "(" .. args.after, "+", "COUNT", BATCH_ITEMS)) do
+  for position, entry in ipairs(redis.call("XRANGE", key, "(" .. args.after, "+", "COUNT", Batch.ITEMS)) do
     signals[position], last = entry[2][2], entry[1]
   end
   local tripped = {}

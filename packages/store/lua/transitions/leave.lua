@@ -1,3 +1,8 @@
+local Delivery = require("agent/delivery")
+local Ending = require("agent/ending")
+local Transitions = require("kernel/transitions")
+local Agents = require("run/agents")
+
 --[[ Ends a turn other than by waiting.
   Args    ref, epoch, from (the journal entries that the worker has), and one of:
           ending  the handler returned or threw (see ending.lua)
@@ -8,7 +13,7 @@
 function Transitions.leave(args)
   local agent = Delivery.fence(args)
   if not agent or not Ending.isLive(agent) then return end
-  if agent.losses then Trials.clear(agent) end
+  if agent.losses then Delivery.acquit(agent) end
   if args.ending then return Ending.stop(agent, args.ending) end
   if not args.note then return Delivery.queue(agent) end
   Agents.note(agent, args.note)

@@ -3,13 +3,27 @@
   Reply   true if there may be more
   Resend  safe
 ]]
+local Tree = require("budget/tree")
+local Batch = require("kernel/batch")
+local Fleet = require("kernel/fleet")
+local Json = require("kernel/json")
+local Records = require("kernel/records")
+local Transitions = require("kernel/transitions")
+local Alerts = require("run/alerts")
+local Artifacts = require("run/artifacts")
+local Deltas = require("run/deltas")
+local Faults = require("run/faults")
+local Journal = require("run/journal")
+local Runs = require("run/runs")
+local Tenants = require("run/tenants")
+
 local PARTS = { "envelopes", "events", "ledger", "board", "conflicts", "deltas", "trail", "topics", "effects" }
 
 -- Stands for a run that has lost its record, so that what is left of it is deleted too.
 local function remainsOf(id)
   local agents = 0
   while redis.call("EXISTS", Journal.key(id, agents)) == 1 do agents = agents + 1 end
-  return { id = id, agents = math.min(agents, BATCH_ITEMS / 2), damaged = true }
+  return { id = id, agents = math.min(agents, Batch.ITEMS / 2), damaged = true }
 end
 
 local function purge(run)
@@ -21,7 +35,7 @@ local function purge(run)
   if run.idempotencyKey then redis.call("HDEL", prefix .. "idempotency", run.idempotencyKey) end
   run.idempotencyKey = nil
   while run.purged < run.agents do
-    if not Chores.spend(1) then return false end
+    if not Batch.spend(1) then return false end
     redis.call("UNLINK", Journal.key(run.id, run.purged))
     for _, part in ipairs(run.damaged and { "steps:", "mail:", "closing:" } or {}) do
       redis.call("UNLINK", Runs.key(run.id, part .. run.purged))
@@ -29,7 +43,7 @@ local function purge(run)
     run.purged = run.purged + 1
   end
   if not Artifacts.release(run) then return false end
-  Alerts.forget(run.id)
+  Alerts.forget(Tree.node(run.id, 0))
   Faults.forget(run.id)
   if Runs.get(run.id) then Records.delete(run) end
   for _, part in ipairs(PARTS) do redis.call("UNLINK", Runs.key(run.id, part)) end
@@ -61,5 +75,5 @@ function Transitions.purge(args)
     local run = Runs.get(id) or redis.call("ZSCORE", prefix .. "ended", id) and remainsOf(id)
     if run and not purge(run) then break end
   end
-  return ids[1] ~= nil or Speech.trim() or Artifacts.expire()
+  return ids[1] ~= nil or Deltas.trim() or Artifacts.expire()
 end

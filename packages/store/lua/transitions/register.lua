@@ -1,3 +1,9 @@
+local Deferred = require("kernel/deferred")
+local Fleet = require("kernel/fleet")
+local Json = require("kernel/json")
+local Records = require("kernel/records")
+local Transitions = require("kernel/transitions")
+
 --[[ Records the fleet's roles and policies, in place of any earlier ones.
   Args    policy and tenants (the caps of those that have their own), for scripts; registry (JSON), for clients, and its digest
   Resend  safe
@@ -9,7 +15,7 @@ function Transitions.register(args)
   redis.call("HSET", prefix .. "meta", "registry", args.registry, "digest", args.digest)
   redis.call("UNLINK", prefix .. "caps")
   for _, named in ipairs(args.tenants or {}) do Records.create(prefix .. "caps", named.tenant, named.caps) end
-  Chores.add("adopt")
+  Deferred.add("adopt")
   return true
 end
 

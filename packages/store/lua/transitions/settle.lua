@@ -1,3 +1,19 @@
+local Delivery = require("agent/delivery")
+local Outcomes = require("agent/outcomes")
+local Holds = require("budget/holds")
+local Closing = require("calls/closing")
+local Rates = require("calls/rates")
+local Text = require("calls/text")
+local Json = require("kernel/json")
+local Records = require("kernel/records")
+local Transitions = require("kernel/transitions")
+local Agents = require("run/agents")
+local Log = require("run/log")
+local Steps = require("run/steps")
+local Trail = require("run/trail")
+local Call = require("steps/call")
+local Effects = require("tasks/effects")
+
 --[[ Reports on one try of a call. Not fenced: what has happened has happened, whoever saw it.
   Args    ref, epoch, from (the journal entries that the worker has), step, call
           cost, usage  absent if unknown; the try is then booked at its hold
@@ -21,28 +37,28 @@ function Transitions.settle(args)
   local counts = step and args.outcome and agent.state ~= "ended"
 
   if step and step.call == args.call and args.unsent then
-    Kinds.call.retract(agent, step)
+    Call.retract(agent, step)
   elseif step and step.call == args.call then
     if args.pause then Rates.pause(step.capability.name, args.pause.ms) end
-    Kinds.call.conclude(agent, step, args)
+    Call.conclude(agent, step, args)
   elseif not Closing.report(agent, args) then
     Holds.correct(agent, args, counts)
     if counts then
       -- A later try may have been streaming.
-      Speech.finish(agent, step)
-      Speech.finish(agent, step, args.text)
+      Text.finish(agent, step)
+      Text.finish(agent, step, args.text)
     end
   end
   if not counts then return {} end
 
-  if agent.losses then Trials.clear(agent) end
+  if agent.losses then Delivery.acquit(agent) end
   if args.event then Log.event(agent, Json.raw(args.event)) end
   if step.capability and step.capability.kind == "tool" and args.health == "ok" then
     Trail.note(agent, "tool " .. step.capability.name .. " " .. step.hash .. " " .. args.outcome)
   end
   Effects.finish(agent, step, args.outcome)
   if args.gist then Trail.noteReply(agent, args.gist) end
-  Steps.resolve(agent, step, Json.raw(args.outcome))
+  Outcomes.resolve(agent, step, Json.raw(args.outcome))
   local position = agent.entries - 1
   if hasTurn and agent.told == position then
     agent.told = agent.entries

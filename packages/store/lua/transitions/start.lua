@@ -1,3 +1,15 @@
+local Tree = require("budget/tree")
+local Fleet = require("kernel/fleet")
+local Records = require("kernel/records")
+local Timers = require("kernel/timers")
+local Transitions = require("kernel/transitions")
+local Agents = require("run/agents")
+local Artifacts = require("run/artifacts")
+local Deadlines = require("run/deadlines")
+local Runs = require("run/runs")
+local Tenants = require("run/tenants")
+local Tasks = require("tasks/tasks")
+
 --[[ Starts a run.
   Args    id, order, limit, timeoutMs, context (JSON), tenant, traceparent, replay, threadName
           thread, idempotencyKey, request  hashes; the last is of what the key stands for
@@ -21,7 +33,8 @@ function Transitions.start(args)
   local run = Records.create(Runs.key(args.id), "run", {
     id = args.id, tenant = args.tenant, thread = args.thread, threadName = args.threadName, startedAt = now,
     idempotencyKey = args.idempotencyKey, request = args.request, traceparent = args.traceparent, replay = args.replay,
-    growable = args.growable, agents = 0, live = 0, seq = 0, provisional = not policy and args.defaulted or nil, capped = policy and policy.caps and true,
+    growable = args.growable, agents = 0, live = 0, seq = 0,
+    provisional = not policy and args.defaulted or nil, capped = policy and policy.caps and true,
   })
   redis.call("ZADD", prefix .. "runs", now, run.id)
   redis.call("ZADD", prefix .. "live", now, run.id)

@@ -1,3 +1,14 @@
+local Ending = require("agent/ending")
+local Pauses = require("agent/pauses")
+local Batch = require("kernel/batch")
+local Channels = require("kernel/channels")
+local Deferred = require("kernel/deferred")
+local Json = require("kernel/json")
+local Transitions = require("kernel/transitions")
+local Agents = require("run/agents")
+local Faults = require("run/faults")
+local Runs = require("run/runs")
+
 --[[ Ends a run as cancelled.
   Args    id
   Reply   { applied }: false if it had ended otherwise; nothing if there is no such run
@@ -23,15 +34,15 @@ function Transitions.flip(args)
   if earlier then return Json.raw(earlier) end
   local changed = Pauses.isOn(args.switch) ~= args.on
   if args.on then redis.call("SET", prefix .. args.switch, now) else redis.call("DEL", prefix .. args.switch) end
-  Log.nudge(prefix .. "switches")
-  if args.terminate then Chores.add("terminate", now) end
+  Channels.notify(prefix .. "switches")
+  if args.terminate then Deferred.add("terminate", now) end
   local result = Json.encode({ changed = changed, live = redis.call("ZCARD", prefix .. "live") })
   redis.call("SET", receipt, result, "PX", 3600000)
   return Json.raw(result)
 end
 
-function Chores.terminate(startedBy)
-  while Chores.spend(1) do
+function Deferred.work.terminate(startedBy)
+  while Batch.spend(1) do
     local id = redis.call("ZRANGE", prefix .. "live", 0, startedBy, "BYSCORE", "LIMIT", 0, 1)[1]
     if not id then return true end
     redis.call("ZREM", prefix .. "live", id)

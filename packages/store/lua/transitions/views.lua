@@ -1,4 +1,17 @@
 -- Reads. They are scripts because records are packed, and so that each reply shows one moment.
+local Tree = require("budget/tree")
+local Eras = require("durability/eras")
+local Replicas = require("durability/replicas")
+local Batch = require("kernel/batch")
+local Json = require("kernel/json")
+local Transitions = require("kernel/transitions")
+local Board = require("peers/board")
+local Agents = require("run/agents")
+local Faults = require("run/faults")
+local Journal = require("run/journal")
+local Log = require("run/log")
+local Runs = require("run/runs")
+local Tenants = require("run/tenants")
 
 local function nodeView(node)
   return {
@@ -37,7 +50,7 @@ end
 
 local function agentViews(id, from, count)
   local views = {}
-  for index = from, math.min(count, from + BATCH_ITEMS) - 1 do
+  for index = from, math.min(count, from + Batch.ITEMS) - 1 do
     local agent = Agents.get(id, index)
     views[#views + 1] = {
       id = agent.id, role = agent.role, parent = agent.parent, task = agent.task, state = agent.paused and "paused" or agent.state,
@@ -84,7 +97,7 @@ function Transitions.readStream(args)
   if not run or run.purged then return nil end
   local entries, bytes, after = {}, 0, args.after
   local page = { trimmed = run.trimmed, traceparent = run.traceparent }
-  while #entries < BATCH_ITEMS and bytes < (args.pageBytes or BATCH_BYTES) do
+  while #entries < Batch.ITEMS and bytes < (args.pageBytes or Batch.BYTES) do
     local entry = redis.call("XRANGE", Runs.key(args.id, args.stream), "(" .. after, "+", "COUNT", 1)[1]
     if not entry then
       page.drained, page.ended = true, run.endedAt ~= nil
@@ -122,7 +135,7 @@ end
 
 function Transitions.readLedger(args)
   if not Runs.get(args.id) then return nil end
-  local lines = redis.call("LRANGE", Runs.key(args.id, "ledger"), args.from, args.from + BATCH_ITEMS - 1)
+  local lines = redis.call("LRANGE", Runs.key(args.id, "ledger"), args.from, args.from + Batch.ITEMS - 1)
   return Json.raw("[" .. table.concat(lines, ",") .. "]")
 end
 
@@ -130,7 +143,7 @@ end
 function Transitions.readBoard(args)
   if not Runs.get(args.id) then return nil end
   local views, bytes = {}, 0
-  while #views < BATCH_ITEMS and bytes < BATCH_BYTES do
+  while #views < Batch.ITEMS and bytes < Batch.BYTES do
     local key = redis.call("HGET", Board.key(args.id), "key:" .. (args.from + #views + 1))
     if not key then break end
     local view = Board.read(args.id, key)
@@ -142,7 +155,7 @@ end
 function Transitions.readConflicts(args)
   if not Runs.get(args.id) then return nil end
   local conflicts, bytes = {}, 0
-  while #conflicts < BATCH_ITEMS and bytes < BATCH_BYTES do
+  while #conflicts < Batch.ITEMS and bytes < Batch.BYTES do
     local text = redis.call("LINDEX", Runs.key(args.id, "conflicts"), args.from + #conflicts)
     if not text then break end
     conflicts[#conflicts + 1], bytes = Json.raw(text), bytes + #text

@@ -1,4 +1,18 @@
 -- The watchdog's side: it reads, and files findings. Nothing here stops anything.
+local WaitGraph = require("fleet/wait-graph")
+local Batch = require("kernel/batch")
+local Channels = require("kernel/channels")
+local Fleet = require("kernel/fleet")
+local Json = require("kernel/json")
+local Records = require("kernel/records")
+local Transitions = require("kernel/transitions")
+local Agents = require("run/agents")
+local Alerts = require("run/alerts")
+local Faults = require("run/faults")
+local Log = require("run/log")
+local Runs = require("run/runs")
+local Steps = require("run/steps")
+local Trail = require("run/trail")
 
 -- Reply  the oldest suspects, each { name, ticket }; one of a deadlock comes with the first page of its waits
 function Transitions.readSuspects()
@@ -6,7 +20,7 @@ function Transitions.readSuspects()
   for position = 1, #found, 2 do
     local kind, ref = string.match(found[position], "^(%a+) (.+)$")
     local agent = kind == "wait" and Agents.at(ref)
-    local page = kind == "wait" and (agent and Faults.guard(agent.run, Waits.page, agent, "0") or { free = true }) or nil
+    local page = kind == "wait" and (agent and Faults.guard(agent.run, WaitGraph.page, agent, "0") or { free = true }) or nil
     suspects[#suspects + 1] = { name = found[position], ticket = tonumber(found[position + 1]), page = page }
   end
   return Json.list(suspects)
@@ -18,8 +32,8 @@ function Transitions.readWaits(args)
   local run, pages = Runs.get(args.run), {}
   for position, place in ipairs(args.places) do
     local agent = Agents.at(args.run .. "." .. place.index)
-    pages[position] = Waits.page(agent, place.cursor)
-    if not Chores.spend(1 + #(pages[position].waits or {})) then break end
+    pages[position] = WaitGraph.page(agent, place.cursor)
+    if not Batch.spend(1 + #(pages[position].waits or {})) then break end
   end
   return { agents = run and run.agents or 0, pages = pages }
 end
@@ -62,13 +76,13 @@ function Transitions.fileVerdicts(args)
     if agent then raised[#raised + 1] = Faults.guard(agent.run, warnOfLaps, agent, verdict.warning) end
     if ticket and verdict.finding then
       redis.call("HSET", prefix .. "findings", verdict.name, verdict.finding)
-      Log.nudge(prefix .. "findings")
+      Channels.notify(prefix .. "findings")
     end
   end
   return Json.list(raised)
 end
 
-local function describeAlert(kind, agent, step, figure)
+local function describeAlert(kind, step, figure)
   if kind == "quiet" then
     local name = step.capability.name
     return { code = "tool_quiet", message = 'The tool "' .. name .. '" has not answered for ' .. figure .. " ms." }
@@ -78,7 +92,7 @@ local function describeAlert(kind, agent, step, figure)
 end
 
 local function raiseAlert(kind, agent, number, figure)
-  return raise(agent, describeAlert(kind, agent, number and Steps.get(agent, number), figure))
+  return raise(agent, describeAlert(kind, number and Steps.get(agent, number), figure))
 end
 
 --[[ Turns the alerts that are due into `warning` events, once each.
@@ -87,7 +101,7 @@ end
 ]]
 function Transitions.raiseAlerts()
   local raised = {}
-  for _, alert in ipairs(redis.call("ZRANGE", Alerts.key, 0, now, "BYSCORE", "LIMIT", 0, BATCH_ITEMS)) do
+  for _, alert in ipairs(redis.call("ZRANGE", Alerts.key, 0, now, "BYSCORE", "LIMIT", 0, Batch.ITEMS)) do
     redis.call("ZREM", Alerts.key, alert)
     local kind, ref, figure = string.match(alert, "^(%a+) (%S+) (%d+)$")
     local agent, number = Agents.at(ref)

@@ -1,5 +1,6 @@
 import { PurserError } from "@purser/core";
 import type { Redis } from "ioredis";
+import type { Args } from "../protocol.js";
 import { Barrier } from "./barrier.js";
 import { isSeenToSync, isSetToSync, readFacts } from "./facts.js";
 import { type ReplicaCount, recount, riskOf, type ServerFacts, shortageOf } from "./verdict.js";
@@ -23,7 +24,7 @@ export type Confirmation = { kind: "kept" | "unsure" } | { kind: "short"; proble
 interface Host {
   redis: Redis;
   prefix: string;
-  call<Result>(transition: string, args: object): Promise<Result>;
+  call(transition: "countReplicas", args: Args<"countReplicas">): Promise<boolean>;
 }
 
 interface Look {

@@ -1,0 +1,10 @@
+-- What a Lua file can see without requiring it: Redis's own names, and those of packages/store/lua/prelude.lua.
+std = "lua51"
+read_globals = {
+  "redis", "cjson", "cmsgpack", "KEYS", "ARGV",
+  "prefix", "FORMAT", "storedFormat", "now", "realNow", "realMicros", "add", "memoized", "sourceOf",
+}
+globals = { "reply" }
+-- Scripts have none of these.
+not_globals = { "debug", "dofile", "io", "loadfile", "module", "os", "package", "print" }
+max_line_length = 150

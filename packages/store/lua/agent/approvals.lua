@@ -1,0 +1,74 @@
+--[[ A question to a person, asked by a step. Its id is `<run>.<index>.<step>`, with `.<n>` if the step asks again.
+  Open ones are listed in `approvals`. The record outlives the step, so that a late decider can be told what was decided.
+]]
+local Fleet = require("kernel/fleet")
+local Json = require("kernel/json")
+local Records = require("kernel/records")
+local Log = require("run/log")
+local Runs = require("run/runs")
+local Steps = require("run/steps")
+local Waits = require("run/waits")
+
+local Approvals = {}
+
+Approvals.key = prefix .. "approvals"
+
+function Approvals.get(id)
+  local run = Runs.get(string.match(id, "^%w*"))
+  return run and not run.damaged and Records.get(Runs.key(run.id), "approval:" .. id) or nil
+end
+
+function Approvals.view(approval)
+  return {
+    id = approval.id, kind = approval.kind, runId = approval.run, tenant = Runs.get(approval.run).tenant, agent = approval.agent,
+    createdAt = approval.createdAt, expiresAt = approval.expiresAt,
+    details = Json.raw(approval.details), doubt = Json.raw(approval.doubt), resultSchema = Json.raw(approval.resultSchema),
+  }
+end
+
+-- `question` is { kind, timeoutMs }, and as JSON { details, doubt, resultSchema }.
+function Approvals.open(agent, step, question)
+  local timeoutMs = question.timeoutMs or Fleet.policy().limits.approvalTimeoutMs
+  Steps.setTimer(agent, step, timeoutMs)
+  add(step, "questions", 1)
+  step.approval = Steps.ref(agent, step) .. (step.questions > 1 and "." .. step.questions or "")
+  local approval = Records.create(Runs.key(agent.run), "approval:" .. step.approval, {
+    id = step.approval, kind = question.kind, details = question.details, doubt = question.doubt, resultSchema = question.resultSchema,
+    run = agent.run, index = agent.index, step = step.number, agent = agent.id,
+    createdAt = now, expiresAt = math.min(now + timeoutMs, agent.deadline),
+  })
+  redis.call("ZADD", Approvals.key, 0, approval.id)
+  Runs.count(agent, "questions", 1)
+  Waits.setExit(agent, step, true)
+  Log.event(agent, { type = "approval", approval = Approvals.view(approval) })
+end
+
+-- Records how the step's question ended. `decision` is JSON.
+function Approvals.close(agent, step, decision, nonce)
+  local approval = Approvals.get(step.approval)
+  approval.decision, approval.nonce, approval.resultSchema, step.approval = decision, nonce, nil, nil
+  Records.save(approval)
+  redis.call("ZREM", Approvals.key, approval.id)
+  Runs.count(agent, "questions", -1)
+  Steps.clearTimer(step)
+  Waits.setExit(agent, step, false)
+  Log.event(agent, { type = "decision", id = approval.id, decision = Json.raw(decision) })
+  local _, id = Log.envelope(agent.run, nil, {
+    name = "decision-" .. approval.id, recipient = agent.id, kind = "decision", cause = agent.cause,
+    payload = { ok = true, approval = approval.id, kind = approval.kind, decision = Json.raw(decision) },
+  })
+  agent.cause = id
+end
+
+-- Closes a question that nobody answered, and returns the decision that stands for it.
+function Approvals.lapse(agent, step, why, reason)
+  local decision = Json.encode({ approved = false, lapsed = why, reason = reason })
+  Approvals.close(agent, step, decision)
+  return decision
+end
+
+function Approvals.expire(agent, step)
+  return Approvals.lapse(agent, step, "expired", "Nobody decided in time.")
+end
+
+return Approvals

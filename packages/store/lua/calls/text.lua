@@ -1,0 +1,54 @@
+--[[ A model's text, as events. Deltas are written while it streams, and the whole text once more at its end, with how
+  much of it the deltas had (`said`) and where they began. So the deltas can be trimmed later, and readers make up for it.
+]]
+local Batch = require("kernel/batch")
+local Json = require("kernel/json")
+local Log = require("run/log")
+local Runs = require("run/runs")
+local Threads = require("run/threads")
+
+local Text = {}
+
+local function callId(agent, step) return agent.index .. "." .. step.number end
+
+-- All that a try with `keepsText` has said, as JSON without its quotes.
+local function saidKey(agent, step) return Runs.key(agent.run, "said:" .. callId(agent, step)) end
+
+-- `offset` and `length` count what the worker counts, which is not bytes.
+function Text.add(agent, step, delta)
+  if (step.said or 0) ~= delta.offset then return end
+  local id = Log.event(agent, { type = "text", callId = callId(agent, step), text = Json.raw(delta.text), isDelta = true })
+  step.said, step.firstDelta = delta.offset + delta.length, step.firstDelta or id
+  redis.call("RPUSH", Runs.key(agent.run, "deltas"), id)
+  if step.keepsText then redis.call("APPEND", saidKey(agent, step), string.sub(delta.text, 2, -2)) end
+end
+
+-- Reasoning, sources and a tool's progress are written once, and never trimmed.
+function Text.emit(agent, step, batch)
+  if batch.number <= (step.emitted or 0) then return end
+  step.emitted = batch.number
+  for _, event in ipairs(batch.events) do Log.event(agent, Json.raw(event)) end
+  Batch.count(#batch.events)
+end
+
+-- A reader of a thread has seen this text, so if its run is being stopped the next run's model must see it too.
+local function keep(agent, step)
+  local isStopped = agent.state == "ended" and agent.stopReason ~= "done"
+  local text = isStopped and '"' .. (redis.call("GET", saidKey(agent, step)) or "") .. '"'
+  redis.call("DEL", saidKey(agent, step))
+  if text then Threads.add(agent, '{"role":"assistant","content":' .. text .. "}") end
+  return text
+end
+
+-- Ends a try's text with the whole of it; or, without that, takes back what was said. A reply that `isWhole` may have none.
+function Text.finish(agent, step, text, isWhole)
+  text = step.keepsText and step.said and keep(agent, step) or text
+  if text then
+    Log.event(agent, { type = "text", callId = callId(agent, step), text = Json.raw(text), said = step.said, firstDelta = step.firstDelta })
+  elseif step.said or step.emitted and step.capability.kind == "model" and not isWhole then
+    Log.event(agent, { type = "text_reset", callId = callId(agent, step) })
+  end
+  step.said, step.firstDelta, step.emitted = nil, nil, nil
+end
+
+return Text

@@ -1,0 +1,2 @@
+-- The program's entry points, by name. The files in transitions/ fill it, and protocol.ts types each one.
+return {}

@@ -1,0 +1,66 @@
+--[[ Messages between instances. The run's stream holds them; a mailbox is a list of letters that point there.
+  A letter is { seq, id, hop }. A message is given as { payload, refs (both JSON), refHashes, gist }.
+]]
+local Outcomes = require("agent/outcomes")
+local Deferred = require("kernel/deferred")
+local Json = require("kernel/json")
+local Records = require("kernel/records")
+local Agents = require("run/agents")
+local Lines = require("run/lines")
+local Log = require("run/log")
+local Runs = require("run/runs")
+local Trail = require("run/trail")
+
+local Mail = {}
+
+function Mail.boxKey(agent) return Runs.key(agent.run, "mail:" .. agent.index) end
+function Mail.receivers(agent) return Lines.key(agent.run, "receivers", agent.index) end
+function Mail.askers(agent) return Lines.key(agent.run, "askers", agent.index) end
+
+-- `allowed` lists the roles that the sender may write to; nil for all.
+function Mail.mayReach(step, recipient)
+  for _, role in ipairs(step.allowed or {}) do
+    if role == recipient.role then return true end
+  end
+  return step.allowed == nil
+end
+
+function Mail.write(agent, step, recipientId, fields)
+  local message = step.message
+  fields.ok, fields.message, step.message = true, Json.raw(message.payload), nil
+  Records.save(step)
+  local seq, id = Log.envelope(agent.run, agent, {
+    name = step.number, recipient = recipientId, kind = "confirm", refs = message.refs, payload = fields,
+  })
+  return { seq = seq, id = id, hop = Trail.depart(agent, agent.id, message.gist, message.refHashes) }
+end
+
+function Mail.handOver(recipient, step, letter)
+  Trail.arrive(letter.hop, recipient)
+  Outcomes.deliver(recipient, step, letter.seq, letter.id)
+end
+
+function Mail.post(recipient, letter)
+  local _, receiving = Lines.first(Mail.receivers(recipient))
+  if receiving then return Mail.handOver(recipient, receiving, letter) end
+  redis.call("RPUSH", Mail.boxKey(recipient), cmsgpack.pack(letter))
+  recipient.hasMail = true
+  Records.save(recipient)
+end
+
+function Mail.endedError(recipient)
+  return {
+    code = "agent_ended",
+    message = 'Agent "' .. recipient.id .. '" has ended (' .. recipient.stopReason .. "), so it cannot be reached.",
+  }
+end
+
+-- For an ended instance: drops its mail, and fails those that await its reply.
+function Deferred.work.bounce(run, index)
+  local agent = Agents.get(run, index)
+  if not agent then return true end
+  redis.call("UNLINK", Mail.boxKey(agent))
+  return Lines.drain(Mail.askers(agent), function(asker, step) Outcomes.refuse(asker, step, Mail.endedError(agent)) end)
+end
+
+return Mail

@@ -1,0 +1,90 @@
+--[[ A default deadline is there to end a run that has gone astray, and gives way to one wait that is longer than all of it.
+  latest   on an instance: how far its deadline may move. Absent where an explicit deadline binds it already
+  movedTo  on a run: where its deadline has been moved to, which is also owed to the runs that queue behind it
+]]
+local Batch = require("kernel/batch")
+local Deferred = require("kernel/deferred")
+local Fleet = require("kernel/fleet")
+local Records = require("kernel/records")
+local Timers = require("kernel/timers")
+local Agents = require("run/agents")
+local Faults = require("run/faults")
+local Runs = require("run/runs")
+local Tenants = require("run/tenants")
+local Threads = require("run/threads")
+
+local Deadlines = {}
+
+local function move(agent, to)
+  to = math.min(to, agent.latest or 0)
+  if agent.state == "ended" or to <= agent.deadline then return end
+  agent.deadline = to
+  Records.save(agent)
+  Timers.set(Agents.ref(Agents.task(agent)), to)
+  -- Its children had no timers of their own, as its deadline was theirs.
+  if agent.children > 0 then Deferred.add("timeChildren", agent.run, agent.lastChild) end
+  if agent.parent then return move(Agents.parent(agent), to) end
+
+  local run = Runs.get(agent.run)
+  run.movedTo = to
+  Records.save(run)
+  if run.thread and run.history then Deferred.add("postpone", Threads.lineKey(run.thread), to, 0) end
+  if not (run.tenant and redis.call("SISMEMBER", Tenants.key(run.tenant, "working"), run.id) == 1) then return end
+  local key = Tenants.key(run.tenant, "movedTo")
+  if to > tonumber(redis.call("GET", key) or 0) then redis.call("SET", key, string.format("%d", to), "PX", to - now) end
+  Deferred.add("postpone", Tenants.key(run.tenant, "queued"), to, 0)
+end
+
+-- An instance begins a wait of up to `waitMs`. After a long one it has the default time again.
+function Deadlines.allow(agent, waitMs)
+  local defaultMs = agent.latest and Fleet.policy().limits.runTimeoutMs
+  if defaultMs and waitMs > defaultMs then move(agent, now + waitMs + defaultMs) end
+end
+
+-- For an instance whose deadline has passed. One that only waits for others may be waiting for a long wait of theirs.
+function Deadlines.spare(agent)
+  local movedTo = agent.blocked and Runs.get(agent.run).movedTo
+  if movedTo then move(agent, movedTo) end
+  return now < agent.deadline
+end
+
+-- The deadline and `latest` of a child that is given `timeoutMs`, if it is.
+function Deadlines.ofChild(parent, timeoutMs)
+  if timeoutMs then Deadlines.allow(parent, timeoutMs) end
+  local own = now + (timeoutMs or math.huge)
+  return math.min(parent.deadline, own), parent.latest and own > parent.deadline and math.min(parent.latest, own) or nil
+end
+
+function Deadlines.makeMovable(first, run, limits)
+  first.latest = (limits.longestRunMs or 0) > limits.runTimeoutMs and run.startedAt + limits.longestRunMs or nil
+end
+
+-- For a run that has to queue behind one whose deadline may have been moved.
+function Deadlines.inherit(first, movedTo)
+  if movedTo then move(first, tonumber(movedTo)) end
+end
+
+function Deferred.work.timeChildren(run, index)
+  local task = Agents.get(run, index)
+  while task and Batch.spend(1) do
+    if not task.answer then Timers.set(Agents.ref(task), Agents.owner(task).deadline) end
+    task = Agents.get(run, task.sibling)
+  end
+  if task then Deferred.add("timeChildren", run, task.index) end
+  return true
+end
+
+-- `line` is a sorted set of runs. Those after the ticket `after` have yet to be moved.
+function Deferred.work.postpone(line, to, after)
+  while Batch.spend(1) do
+    local found = redis.call("ZRANGE", line, "(" .. after, "+inf", "BYSCORE", "LIMIT", 0, 1, "WITHSCORES")
+    if not found[1] then return true end
+    local first = Agents.at(found[1] .. ".0")
+    if first and first.epoch == 0 then Faults.guard(first.run, move, first, to) end
+    after = found[2]
+  end
+  Deferred.add("postpone", line, to, after)
+  return true
+end
+
+return Deadlines

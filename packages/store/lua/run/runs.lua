@@ -1,0 +1,30 @@
+--[[ A run: one task from its start to its stop reason.
+  agents, live  instances ever made, and those not yet closed
+  seq           the last envelope's number
+  replay        { of, ref, goesOn }: the run that it plays again or goes on from, and the artifact that says how
+  damaged       why it was given up (see faults.lua)
+  capped        it began under caps (see caps.lua)
+  provisional   set while it has only the client's defaults, because no worker had registered when it started
+]]
+local Records = require("kernel/records")
+
+local Runs = {}
+
+local keyOf = memoized(function(id) return prefix .. "run:" .. id end)
+
+function Runs.key(id, part)
+  return part and keyOf(id) .. ":" .. part or keyOf(id)
+end
+
+function Runs.get(id)
+  return Records.get(keyOf(id), "run")
+end
+
+-- Changes one of the run's counts of what is parked, paused, blocked or asked.
+function Runs.count(agent, name, change)
+  local run = Runs.get(agent.run)
+  add(run, name, change)
+  Records.save(run)
+end
+
+return Runs

@@ -1,0 +1,26 @@
+--[[ A thread is a list of messages, `thread:<hash>`, and a line of the runs that have yet to end, of which only the first
+  is at work. A run sees the `history` messages that were there when its turn came, so all its replays see the same.
+]]
+local Faults = require("run/faults")
+local Runs = require("run/runs")
+
+local Threads = {}
+
+function Threads.key(thread) return prefix .. "thread:" .. thread end
+function Threads.lineKey(thread) return Threads.key(thread) .. ":runs" end
+
+-- The id of the run whose turn it is.
+function Threads.liveRun(thread)
+  while true do
+    local id = redis.call("ZRANGE", Threads.lineKey(thread), 0, 0)[1]
+    if not id or Runs.get(id) then return id end
+    redis.call("ZREM", Threads.lineKey(thread), id)
+    Faults.dangling(id)
+  end
+end
+
+function Threads.add(agent, message)
+  redis.call("RPUSH", Threads.key(Runs.get(agent.run).thread), message)
+end
+
+return Threads

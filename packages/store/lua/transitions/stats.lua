@@ -1,0 +1,27 @@
+-- Figures for the whole fleet.
+local Delivery = require("agent/delivery")
+local Pauses = require("agent/pauses")
+local Suspects = require("agent/suspects")
+local Caps = require("budget/caps")
+local Json = require("kernel/json")
+local Stats = require("kernel/stats")
+local Transitions = require("kernel/transitions")
+
+--[[ How many turns of each role are due or running, a dead worker's included. What a kill switch stops is not due.
+  Args    roles
+  Reply   { due, running } for each
+]]
+function Transitions.readDepths(args)
+  local depths = {}
+  for position, role in ipairs(args.roles) do
+    depths[position] = {
+      due = Pauses.over({ role = role }) and 0 or redis.call("ZCARD", Delivery.dueKey(role)) + redis.call("ZCARD", Suspects.dueKey(role)),
+      running = Stats.running(role),
+    }
+  end
+  return Json.list(depths)
+end
+
+function Transitions.readSpend(args)
+  return Caps.read(args.tenant)
+end

@@ -1,0 +1,128 @@
+// What TypeScript and Lua say to each other. test/store/protocol.test.ts holds the Lua to this table.
+import type { BoardConflict, BoardEntry, BoardKind, Decision, StoredBalances } from "@purser/core";
+import type { StoredApproval } from "./approvals.js";
+import type { Breaker } from "./controls.js";
+import type { Mark } from "./durability/durability.js";
+import type { ReplicaCount } from "./durability/verdict.js";
+import type { DeadlockFinding, LoopFinding, Place, StoredTrail, Suspect, WaitsPage, Warning } from "./findings.js";
+import type { Claim, Claims } from "./intake.js";
+import type { Setting } from "./journals.js";
+import type { Beat, Heartbeat } from "./presence.js";
+import type { Policy, Registered, StoredCaps } from "./registry.js";
+import type { AgentRecord, NewRun, RunRecord, Started } from "./runs.js";
+import type { EndedSpan } from "./spans.js";
+import type { JsonText, OrderPayload } from "./steps.js";
+import type { LedgerLine, StoredPage } from "./streams.js";
+import type { ThreadEntry } from "./threads.js";
+import type { Advanced, Ending, Exchange, Instance, JournalEntry, Lease, Progress, Report } from "./turns.js";
+
+interface Transition<Given, Answer> {
+  args: Given;
+  reply: Answer;
+}
+
+type Nothing = Record<never, never>;
+/** A read of the run `id`, which gives nothing if there is no such run. */
+type OnRun<Given, Answer> = Transition<{ id: string } & Given, Answer | undefined>;
+/** One batch of a run's list, from that position. The list has ended when a batch is empty. */
+type ListOfRun<Item, Given = Nothing> = OnRun<{ from: number } & Given, Item[]>;
+type OneTry = { step: number; call: string };
+type OneFinding = { name: string; sha1: string };
+type OneArtifact = { key: string; run?: string };
+
+/** Each transition, grouped by its file in lua/transitions. That file says what it does, and why it is safe to resend. */
+export interface Protocol {
+  // start, stop
+  start: Transition<NewRun & { id: string }, Started>;
+  cancel: OnRun<Nothing, { applied: boolean }>;
+  flip: Transition<
+    { nonce: string; switch: string; on: boolean; terminate: boolean },
+    { changed: boolean; live: number }
+  >;
+
+  // claim, advance, progress, settle, leave, heartbeat
+  claim: Transition<Claim, Claims>;
+  readInstance: Transition<
+    { ref: string; epoch?: number },
+    { instance: Instance; entries: JournalEntry[] } | undefined
+  >;
+  advance: Transition<Lease & Exchange, Advanced>;
+  progress: Transition<{ ref: string } & OneTry & Progress, undefined>;
+  settle: Transition<Lease & OneTry & Report, { position?: number }>;
+  leave: Transition<Lease & { ending?: Ending; note?: JsonText }, undefined>;
+  heartbeat: Transition<Heartbeat, Beat>;
+
+  // views
+  readRun: OnRun<
+    { from?: number; withAnswer?: boolean; ifEnded?: true },
+    { run: RunRecord; agents?: AgentRecord[]; mark?: Mark } | { isLive: true }
+  >;
+  listRuns: Transition<{ tenant?: string; after?: string; count: number }, RunRecord[]>;
+  readStream: OnRun<{ stream: "envelopes" | "events"; after: string; pageBytes?: number }, StoredPage>;
+  readPayload: OnRun<{ seq: number }, OrderPayload>;
+  readSetting: OnRun<Nothing, Setting>;
+  readJournal: ListOfRun<JournalEntry, { index: number }>;
+  readLedger: ListOfRun<LedgerLine>;
+  readBoard: ListOfRun<{ key: string; kind: BoardKind; entry: BoardEntry }>;
+  readConflicts: ListOfRun<BoardConflict>;
+
+  // decide
+  decide: Transition<
+    { id: string; nonce: string; decision: JsonText; outcome?: JsonText },
+    { applied: boolean; decision: Decision } | undefined
+  >;
+  readApproval: Transition<{ id: string }, { approval: StoredApproval; decision?: Decision } | undefined>;
+  listApprovals: Transition<{ within: string; after?: string }, StoredApproval[]>;
+
+  // artifacts, threads
+  putArtifact: Transition<OneArtifact & { number: number; chunk: JsonText; length?: number }, boolean>;
+  readArtifact: Transition<OneArtifact & { number?: number }, { length: number; chunk?: string } | undefined>;
+  readThread: Transition<{ thread: string; from: number; upTo?: number }, ThreadEntry[]>;
+  readThreadHead: Transition<{ thread: string }, { length: number; liveRun?: string }>;
+  deleteThread: Transition<{ thread: string }, boolean>;
+
+  // register, breakers, stats, standing, spans
+  register: Transition<
+    { policy: Policy; tenants: { tenant: string; caps: StoredCaps }[]; registry: JsonText; digest: string },
+    true
+  >;
+  readRegistry: Transition<Nothing, Registered | undefined>;
+  listBreakers: Transition<Nothing, Breaker[]>;
+  resetBreakers: Transition<{ names: string[] }, true>;
+  readDepths: Transition<{ roles: string[] }, { due: number; running: number }[]>;
+  readSpend: Transition<{ tenant?: string }, Record<"day" | "month", Omit<StoredBalances, "remaining">>>;
+  writeStanding: Transition<{ standing: JsonText; cases: number }, undefined>;
+  takeSpans: Transition<Nothing, EndedSpan[]>;
+
+  // sweep, purge, replicas
+  sweep: Transition<Nothing, boolean>;
+  listExpired: Transition<Nothing, string[]>;
+  purge: Transition<{ only?: string[] }, boolean>;
+  countReplicas: Transition<{ was: ReplicaCount; now: ReplicaCount; volatile?: string }, boolean>;
+  noteDurability: Transition<{ problem?: string; keptUntil?: number }, true | undefined>;
+
+  // watch, act
+  readSuspects: Transition<Nothing, Pick<Suspect, "name" | "ticket" | "page">[]>;
+  readWaits: Transition<{ run: string; places: Place[] }, { agents: number; pages: WaitsPage[] }>;
+  readTrail: Transition<{ ref: string }, StoredTrail>;
+  fileVerdicts: Transition<
+    { verdicts: { name: string; ticket: number; finding?: JsonText; warning?: string[] }[] },
+    Warning[]
+  >;
+  raiseAlerts: Transition<Nothing, Warning[]>;
+  readFindings: Transition<Nothing, { name: string; text: JsonText }[]>;
+  breakDeadlock: Transition<
+    OneFinding & Pick<DeadlockFinding, "run" | "pages"> & Partial<Pick<DeadlockFinding, "victim">>,
+    "broken" | "holds" | "stale"
+  >;
+  breakLoop: Transition<OneFinding & LoopFinding, "broken" | "stale">;
+}
+
+export type TransitionName = keyof Protocol;
+export type Args<Name extends TransitionName> = Protocol[Name]["args"];
+export type Reply<Name extends TransitionName> = Protocol[Name]["reply"];
+
+/** The transitions that fit a shape. */
+type Fitting<Shape> = { [Name in TransitionName]: Protocol[Name] extends Shape ? Name : never }[TransitionName];
+export type RunTransition = Fitting<{ args: { id: string } }>;
+export type ListTransition = Fitting<{ args: { id: string; from: number }; reply: unknown[] | undefined }>;

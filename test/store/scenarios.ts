@@ -1,0 +1,235 @@
+import { connect } from "@purser/client";
+import { startSupervisor, startWatchdog } from "@purser/control";
+import { createLogger } from "@purser/core/log";
+import { startWorker } from "@purser/engine";
+import { flipSwitch, listBreakers, listSwitches, resetBreakers } from "@purser/store/controls";
+import { takeSpans } from "@purser/store/spans";
+import { writeStanding } from "@purser/store/standing";
+import { readDurability } from "@purser/store/stats";
+import { Store } from "@purser/store/store";
+import { threadKey } from "@purser/store/threads";
+import { purge } from "@purser/store/upkeep";
+import { type Agent, type Client, defineAgent, defineFleet, defineTool } from "purser";
+import { scriptedModel } from "purser/testing";
+import { expect, onTestFinished } from "vitest";
+import { collect, eventually } from "../support/eventually.js";
+import { gate } from "../support/gate.js";
+import type { Rig } from "../support/rig.js";
+import { agentsOf, team } from "../support/team.js";
+
+export const DAY_MS = 86_400_000;
+
+/** A client, a store and any services with connections apart from the rig's own. */
+export interface Scene {
+  rig: Rig;
+  client: Client;
+  store: Store;
+  /** Starts a worker, and with `guarded` the supervisor and the watchdog. */
+  serve(agents: Agent[], settings?: { models?: object; guarded?: true }): Promise<void>;
+  /** Resolves once Redis has run the transition that the scenario is for. */
+  sent: Promise<void>;
+  /** That transition's first reply is lost. */
+  isResent?: true;
+}
+
+export async function openScene(rig: Rig, redisUrl: string, sent: Promise<void>): Promise<Scene> {
+  const stops = [];
+  const options = { fleet: rig.name, redisUrl: redisUrl, log: createLogger("silent") };
+  const [client, store] = await Promise.all([connect(options), Store.open(options)]);
+  onTestFinished(async () => {
+    await Promise.all([client.close(), store.close(), ...stops.map((service) => service.stop(AbortSignal.abort()))]);
+  });
+  async function serve(agents, { models, guarded } = {}) {
+    const fleet = defineFleet({ name: rig.name, agents, models, leaseMs: DAY_MS });
+    stops.push(await startWorker({ ...options, fleet, cache: false }));
+    if (guarded) stops.push(...(await Promise.all([startSupervisor(options), startWatchdog(options)])));
+  }
+  return { rig, client, store, serve, sent };
+}
+
+/** A model call, a child, an artifact, the board, an approval and an unsafe call, on a thread. */
+export async function errand({ rig, client, serve }: Scene) {
+  const made = [];
+  const wire = defineTool({ name: "wire", approval: true, run: () => made.push("wire") });
+  const small = scriptedModel(() => {
+    made.push("model");
+    return { text: "hello", usage: { input: 3, output: 4 } };
+  });
+  const child = defineAgent({ role: "child", run: (ctx, ref) => ctx.artifacts.get(ref) });
+  const lead = defineAgent({
+    role: "lead",
+    model: "small",
+    tools: [wire],
+    delegates: [child],
+    async run(ctx) {
+      const { text } = await ctx.generate({ prompt: "Greet." });
+      await ctx.board.append("said", text);
+      await ctx.board.set("fact", 1, { expectedVersion: 7 });
+      const echoed = await ctx.delegate(child, await ctx.artifacts.put(text));
+      await ctx.sleep(1);
+      return [echoed, await ctx.call(wire, {}), (await ctx.board.get("said")).value];
+    },
+  });
+  await serve([lead, child], { models: { small: { model: small } } });
+  const run = await client.start("lead", "go", { thread: "errands" });
+  const [question] = await rig.questions(1);
+  expect(await client.approvals.decide(question.id, { approved: true })).toMatchObject({ applied: true });
+
+  expect(await run.result()).toMatchObject({
+    output: ["hello", 2, ["hello"]],
+    budget: { tokens: { spent: 7, held: 0 }, toolCalls: { spent: 1, held: 0 } },
+    agents: [{ id: "lead" }, { id: "child" }],
+  });
+  expect(made).toEqual(["model", "wire"]);
+  expect(await rig.store.call("listRuns", { count: 9 })).toHaveLength(1);
+  return { run, question };
+}
+
+async function deadlock({ client, serve }: Scene) {
+  const asks = (other) => (ctx) => ctx.ask(other).catch(({ code }) => code);
+  await serve(team({ a: asks("b"), b: asks("a") }), { guarded: true });
+  expect((await (await client.start("lead", null)).result()).output).toEqual({ a: "agent_ended", b: "deadlock" });
+}
+
+async function loop({ client, serve }: Scene) {
+  const rally = (other) => async (ctx) => {
+    for (let lap = 0; lap < 500; lap++) await ctx.send(other, "again").then(() => ctx.receive());
+  };
+  await serve(team({ a: rally("b"), b: rally("a") }), { guarded: true });
+  const run = await client.start("lead", null);
+  expect((await collect(run.events())).filter(({ type }) => type === "end")).toMatchObject([
+    { stopReason: "message_loop" },
+  ]);
+}
+
+async function startWaiting({ client, serve }: Scene) {
+  await serve(agentsOf({ lead: (ctx) => ctx.sleep(DAY_MS) }));
+  return client.start("lead", null);
+}
+
+/** These change something, or their callers go on to. */
+export const SCENARIOS: Record<string, (scene: Scene) => Promise<unknown>> = {
+  ...Object.fromEntries(
+    [
+      ...["register", "start", "claim", "readInstance", "advance", "settle", "leave", "heartbeat", "sweep"],
+      ...["decide", "putArtifact", "readArtifact"],
+    ].map((kind) => [kind, errand]),
+  ),
+  ...Object.fromEntries(
+    ["readSuspects", "readWaits", "fileVerdicts", "readFindings", "breakDeadlock"].map((kind) => [kind, deadlock]),
+  ),
+  readTrail: loop,
+  breakLoop: loop,
+
+  async progress({ client, serve, sent }) {
+    async function start(stream) {
+      stream.enqueue({ type: "text-delta", id: "0", delta: "one " });
+      await sent;
+      stream.enqueue({ type: "text-delta", id: "0", delta: "two" });
+      const usage = { inputTokens: { total: 5 }, outputTokens: { total: 5 } };
+      stream.enqueue({ type: "finish", finishReason: { unified: "stop" }, usage });
+    }
+    const doStream = async () => ({ stream: new ReadableStream({ start }) });
+    const model = { specificationVersion: "v3", provider: "test", modelId: "slow", doStream };
+    await serve([defineAgent({ role: "talker", model: "small" })], { models: { small: { model } } });
+    const events = await collect((await client.start("talker", "Talk.")).events());
+    expect(events.flatMap(({ text }) => text ?? [])).toEqual(["one ", "two"]);
+  },
+
+  async cancel(scene) {
+    const run = await startWaiting(scene);
+    expect(await run.cancel()).toBe(true);
+    expect((await collect(run.events())).map(({ type }) => type)).toEqual(["handoff", "agent_end", "end"]);
+  },
+
+  async flip(scene) {
+    const run = await startWaiting(scene);
+    expect(await flipSwitch(scene.store, {}, { on: true, terminate: true })).toEqual({ changed: true, live: 1 });
+    expect((await run.result()).stopReason).toBe("killed");
+    expect(await flipSwitch(scene.store, {}, { on: false })).toEqual({ changed: true, live: 0 });
+    expect(await listSwitches(scene.store, [{}])).toEqual([]);
+  },
+
+  async resetBreakers({ client, store, serve }) {
+    const broken = defineTool({ name: "broken", breaker: { failures: 1 }, run: () => Promise.reject(new Error("no")) });
+    await serve(agentsOf({ lead: { tools: [broken], run: (ctx) => ctx.call(broken, {}) } }));
+    await (await client.start("lead", null)).result();
+    const breakers = await listBreakers(store);
+    await resetBreakers(store, breakers);
+    expect([breakers, await listBreakers(store)]).toMatchObject([[{ state: "open" }], []]);
+  },
+
+  async raiseAlerts({ rig, client, serve }) {
+    const [called, answer] = [gate(), gate()];
+    const slow = defineTool({ name: "slow", timeoutMs: 600_000, run: () => called.open() ?? answer.opened });
+    await serve(agentsOf({ lead: { tools: [slow], run: (ctx) => ctx.call(slow, {}) } }), { guarded: true });
+    const run = await client.start("lead", null);
+    await called.opened;
+    await rig.moveClock(300_000);
+    await eventually(() => rig.store.redis.exists(`${rig.store.prefix}alerts`)).toBe(0);
+    answer.open();
+    expect((await collect(run.events())).filter(({ type }) => type === "warning")).toHaveLength(1);
+  },
+
+  async purge(scene) {
+    const run = await startWaiting(scene);
+    await run.cancel();
+    await scene.rig.moveClock(8 * DAY_MS);
+    await purge(scene.store);
+    expect(await scene.store.redis.keys(`${scene.store.prefix}*${run.id}*`)).toEqual([]);
+  },
+
+  async deleteThread({ client, serve }) {
+    await serve(agentsOf({ lead: () => "hello" }));
+    await (await client.start("lead", "hi", { thread: "talk" })).result();
+    expect(await client.thread("talk").messages()).toHaveLength(2);
+    await client.thread("talk").delete();
+    expect(await client.thread("talk").messages()).toEqual([]);
+  },
+
+  async writeStanding({ store }) {
+    await writeStanding(store, { roles: {} }, 3);
+    expect(await store.redis.hgetall(`${store.prefix}standing`)).toEqual({ json: '{"roles":{}}', fitted: "3" });
+  },
+
+  async countReplicas({ store }) {
+    await store.durability.setCount(2);
+    expect(await store.durability.readCount()).toMatchObject({ replicas: 2 });
+  },
+
+  async noteDurability({ store }) {
+    await store.call("noteDurability", { problem: "A replica is down." });
+    expect(await readDurability(store)).toEqual({ problem: "A replica is down." });
+  },
+
+  // The one that gives something up, so that no span is emitted twice.
+  async takeSpans({ store, isResent }) {
+    const span = { runId: "a", role: "lead", startedAt: 0, stopReason: "done", spent: {} };
+    const spans = Array.from({ length: 101 }, (_, endedAt) => ({ ...span, endedAt }));
+    await store.redis.rpush(`${store.prefix}spans`, ...spans.map((one) => JSON.stringify(one)));
+    const taken = await takeSpans(store);
+    expect(taken).toEqual(isResent ? spans.slice(100) : spans.slice(0, 100));
+  },
+};
+
+/** These only read. Each has its arguments, given a finished errand. */
+export const READS: Record<string, (id: string, question: string) => object> = {
+  readRun: (id) => ({ id, from: 0, withAnswer: true }),
+  listRuns: () => ({ count: 9 }),
+  listExpired: () => ({}),
+  readStream: (id) => ({ id, stream: "envelopes", after: "0-0" }),
+  readPayload: (id) => ({ id, seq: 1 }),
+  readJournal: (id) => ({ id, index: 0, from: 0 }),
+  readSetting: (id) => ({ id }),
+  readLedger: (id) => ({ id, from: 0 }),
+  readBoard: (id) => ({ id, from: 0 }),
+  readConflicts: (id) => ({ id, from: 0 }),
+  readApproval: (_, id) => ({ id }),
+  listApprovals: () => ({ within: "" }),
+  listBreakers: () => ({}),
+  readRegistry: () => ({}),
+  readThread: () => ({ thread: threadKey("errands"), from: 0 }),
+  readThreadHead: () => ({ thread: threadKey("errands") }),
+  readDepths: () => ({ roles: ["lead"] }),
+  readSpend: () => ({}),
+};
