@@ -70,7 +70,7 @@ export function link({ prelude, ...sources }) {
   const blocks = modules.map((module) => {
     const text = sources[module].replace(REQUIRE, (_, required) => variableOf(required));
     if (module === "main") return `do ${text}end\n`;
-    const exported = text.replace(/^return (.+)\n$(?![^])/m, `${variableOf(module)} = $1\n`);
+    const exported = text.replace(/\nreturn (.+)\n$/, `\n${variableOf(module)} = $1\n`);
     return `${exported === text ? "" : `local ${variableOf(module)} `}do ${exported}end\n`;
   });
   // The shebang is line 1, and `sourceOf` line 2.

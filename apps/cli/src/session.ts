@@ -6,9 +6,9 @@ import { catchSignals, type StopRequests } from "@purser/service";
 import type { Store } from "@purser/store/store";
 import { adviser } from "./advice.js";
 import type { Decider } from "./ask/questions.js";
-import { Crew } from "./crew/crew.js";
 import type { RedisFlags } from "./flags.js";
 import { follow } from "./follow.js";
+import { ProcessGroup } from "./processes/group.js";
 import { findRedis, openStore } from "./redis.js";
 import { openScreen, type Screen } from "./view/screen.js";
 
@@ -50,17 +50,26 @@ export async function openSession(options: SessionOptions, flags: RedisFlags): P
   setMaxListeners(0, signals.stop, signals.hurry);
   const screen = openScreen({ isChat });
   const output = { onLine: screen.say, onCrash: screen.say };
-  const crew = new Crew({ fleet, path, redisUrl, graceMs: GRACE_MS, killsInHurry: true, logLevel, signals, ...output });
+  const processes = new ProcessGroup({
+    fleet,
+    path,
+    redisUrl,
+    graceMs: GRACE_MS,
+    killsInHurry: true,
+    logLevel,
+    signals,
+    ...output,
+  });
   screen.say(`Starting the fleet "${fleet.name}".`);
   // Runs come after the workers, so that they are checked against this code and not what ran here before.
-  if (!(await crew.start())) return undefined;
+  if (!(await processes.start())) return undefined;
 
   const advise = adviser(fleet.name, flags);
   return {
     store,
     screen,
     signals,
-    stop: () => crew.stop(),
+    stop: () => processes.stop(),
     async run(role, input, startOptions) {
       const run = await openClient(store).start(role, input, startOptions);
       if (screen.view === "log") screen.say(`Run ${run.id} started.`);

@@ -1,3 +1,3 @@
-export { describeRoles } from "./describe.js";
 export { hasPrice } from "./model/bound/tariff.js";
-export { startWorker, type Worker, type WorkerOptions } from "./worker.js";
+export { describeRoles } from "./runtime/describe.js";
+export { startWorker, type Worker, type WorkerOptions } from "./runtime/worker.js";

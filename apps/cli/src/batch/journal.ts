@@ -4,8 +4,8 @@ import { dirname } from "node:path";
 import { syncToDisk } from "@purser/control";
 import { type Amounts, type Dimension, PurserError, toAmounts } from "@purser/core";
 import { rawLines } from "../raw-lines.js";
+import { Costs, type Limits } from "./budget.js";
 import type { Outcome } from "./outcome.js";
-import { Costs, type Limits } from "./purse.js";
 
 const FORMAT = 1;
 

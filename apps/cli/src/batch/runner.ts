@@ -2,10 +2,10 @@ import { type Client, GROWABLE, type StartOptions } from "@purser/client";
 import { startSuccessor } from "@purser/control";
 import { type Amounts, DIMENSIONS, PurserError } from "@purser/core";
 import type { Store } from "@purser/store/store";
+import type { BatchBudget, Limits } from "./budget.js";
 import type { Attempt, Ended, Journal } from "./journal.js";
 import { type Job, readJobs } from "./lines.js";
 import { invalid, lost, type Outcome, outcomeOf, type Shortfall, shortfallOf, toBudget } from "./outcome.js";
-import type { Limits, Purse } from "./purse.js";
 import type { Results } from "./results.js";
 
 /** A start that is refused with one of these is the fault of its line alone. */
@@ -21,7 +21,7 @@ interface RunnerOptions {
   retry: boolean;
   journal: Journal;
   results: Results;
-  purse: Purse;
+  batchBudget: BatchBudget;
   say(line: string): void;
   /** Once it aborts, nothing more is started or written. */
   signal: AbortSignal;
@@ -68,24 +68,26 @@ export class Runner {
   /** The least share with which a line that has a result is to run again; nothing, if that result stands. */
   private leastFor(ended: Ended): Amounts | undefined {
     const { outcome, share, limits } = ended;
-    const { retry, purse } = this.options;
+    const { retry, batchBudget } = this.options;
     if (outcome.stopReason === "done") return undefined;
     if (outcome.stopReason !== "budget_exhausted") return retry || outcome.stopReason === "invalid" ? {} : undefined;
     if (retry) return {};
     const shortfall = shortfallOf(outcome, share);
-    if (!shortfall) return outcome.error?.cap || isRaised(limits, purse.limits) ? {} : undefined;
+    if (!shortfall) return outcome.error?.cap || isRaised(limits, batchBudget.limits) ? {} : undefined;
     if (this.needsAll(ended, outcome, shortfall)) return { [shortfall.dimension]: Number.POSITIVE_INFINITY };
-    return wasFree(outcome) || isRaised(limits, purse.limits) ? { [shortfall.dimension]: shortfall.least } : undefined;
+    return wasFree(outcome) || isRaised(limits, batchBudget.limits)
+      ? { [shortfall.dimension]: shortfall.least }
+      : undefined;
   }
 
   /** No share can pay for the line's call in full, but on all that is left the call is made with a lower output limit. */
   private needsAll({ growable }: Attempt, outcome: Outcome, shortfall: Shortfall): boolean {
     const wasHeldBack = shortfall.isElastic && growable?.[shortfall.dimension] === true;
-    return wasHeldBack && wasFree(outcome) && this.options.purse.cannotCover(shortfall);
+    return wasHeldBack && wasFree(outcome) && this.options.batchBudget.cannotCover(shortfall);
   }
 
   private async launch(job: Job): Promise<void> {
-    const { journal, purse, results, signal } = this.options;
+    const { journal, batchBudget, results, signal } = this.options;
     if (journal.open.has(job.key)) return;
     const earlier = journal.endingOf(job.key);
     const least = earlier ? this.leastFor(earlier) : {};
@@ -98,7 +100,7 @@ export class Runner {
         continue;
       }
       const out = [...journal.open.values()].map(({ share }) => share);
-      const offer = purse.offer(out, least);
+      const offer = batchBudget.offer(out, least);
       if (offer.kind === "too_dear") return;
       if (offer.kind === "empty") this.isOutOfMoney = true;
       if (offer.kind === "wait") await this.nextLanding();
@@ -110,7 +112,7 @@ export class Runner {
         line: job.line,
         share: offer.share,
         growable: offer.growable,
-        limits: purse.limits,
+        limits: batchBudget.limits,
       });
       return this.fly(attempt, job, offer.isLast);
     }
@@ -178,13 +180,13 @@ export class Runner {
   /** Learns what it can from a run that its budget stopped. True if the line is to go again now, with a larger share. */
   private mayHaveMore(attempt: Attempt, outcome: Outcome, isLast: boolean): boolean {
     const { share, limits } = attempt;
-    const { purse } = this.options;
+    const { batchBudget } = this.options;
     const shortfall = shortfallOf(outcome, share);
     if (outcome.error?.cap) this.isOutOfMoney = true;
     if (!shortfall) return false;
     if (isLast && !wasFree(outcome)) this.isOutOfMoney = true;
     if (this.needsAll(attempt, outcome, shortfall)) return true;
-    if (wasFree(outcome) && purse.cannotCover(shortfall)) this.refusals++;
-    return (purse.makeRoomFor(shortfall) && wasFree(outcome)) || isRaised(limits, purse.limits);
+    if (wasFree(outcome) && batchBudget.cannotCover(shortfall)) this.refusals++;
+    return (batchBudget.makeRoomFor(shortfall) && wasFree(outcome)) || isRaised(limits, batchBudget.limits);
   }
 }

@@ -1,14 +1,14 @@
 import { openClient } from "@purser/client";
 import { PurserError, toAmounts } from "@purser/core";
 import { attend, stoppedLine } from "../batch/attend.js";
+import { BatchBudget } from "../batch/budget.js";
 import { openFiles } from "../batch/files.js";
 import type { Job } from "../batch/lines.js";
 import { toBudget } from "../batch/outcome.js";
 import { progressLine } from "../batch/progress.js";
-import { Purse } from "../batch/purse.js";
 import { countEnded, type Tally } from "../batch/results.js";
 import { Runner } from "../batch/runner.js";
-import { findVenue } from "../batch/venue.js";
+import { findTarget } from "../batch/target.js";
 import type { EachRunFlags, FleetFlags, JsonFlags, LimitFlags } from "../flags.js";
 import { startOptionsOf } from "../input.js";
 import { print, printJson, say } from "../terminal.js";
@@ -40,24 +40,24 @@ export async function batch(path: string | undefined, role: string | undefined, 
 async function runBatch(path: string | undefined, role: string, options: Flags): Promise<void> {
   const { budget = {}, ...startOptions } = startOptionsOf(options);
   const each = toAmounts({ tokens: options.runTokens, usd: options.runUsd }, "A run's budget");
-  const venue = await findVenue(path, [role], options);
+  const target = await findTarget(path, [role], options);
   const { journal, results } = await openFiles(options.input, options.out);
-  const total = journal.resume({ fleet: venue.fleet, role, tenant: options.tenant }, toAmounts(budget, "The budget"));
+  const total = journal.resume({ fleet: target.fleet, role, tenant: options.tenant }, toAmounts(budget, "The budget"));
 
   const rejoined = new Map<string, Job>();
   await results.rebuild((job) => journal.open.has(job.key) && rejoined.set(job.key, job));
   if (!journal.isEmpty) say(resumeLine(journal.path, results.tally, rejoined.size));
 
   process.exitCode = 1;
-  const session = await venue.open();
+  const session = await target.open();
   if (!session) return;
   const { store, signals } = session;
   const describe = (): string => progressLine(results.tally, journal.costs.spent, total);
-  const purse = new Purse({ total, each }, journal.costs, options.concurrency);
+  const batchBudget = new BatchBudget({ total, each }, journal.costs, options.concurrency);
   const setting = { client: openClient(store), store, role, startOptions, retry: options.retry ?? false };
   let runner: Runner | undefined;
   await attend(session, options, { journal, tally: results.tally, describe }, (tools) => {
-    runner = new Runner({ ...setting, ...tools, journal, results, purse });
+    runner = new Runner({ ...setting, ...tools, journal, results, batchBudget });
     return runner.run(options.input, rejoined);
   });
   await results.rebuild();

@@ -6,7 +6,7 @@ import { PurserError } from "@purser/core";
 import { whenAborted } from "@purser/service";
 import { attend, stoppedLine } from "../batch/attend.js";
 import { checkInput, openFiles } from "../batch/files.js";
-import { findVenue } from "../batch/venue.js";
+import { findTarget } from "../batch/target.js";
 import type { EachRunFlags, FleetFlags, JsonFlags } from "../flags.js";
 import { startOptionsOf } from "../input.js";
 import { Contest } from "../study/contest.js";
@@ -43,12 +43,12 @@ async function runComparison(path: string | undefined, options: Flags): Promise<
   checkInput(input);
   const tasks = await countTasks(input, field);
   const scorer = await loadScorer(options.scorer);
-  const venue = await findVenue(path, [team, single], options, "The comparison");
+  const target = await findTarget(path, [team, single], options, "The comparison");
   const { journal } = await openFiles(input, out);
-  journal.resume({ fleet: venue.fleet, role: `${team} against ${single}`, tenant }, {});
+  journal.resume({ fleet: target.fleet, role: `${team} against ${single}`, tenant }, {});
 
   process.exitCode = 1;
-  const session = await venue.open();
+  const session = await target.open();
   if (!session) return;
   const { store, signals } = session;
   writeFileSync(out, "", { mode: 0o600 });

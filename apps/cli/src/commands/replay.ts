@@ -2,7 +2,7 @@ import { writeFile } from "node:fs/promises";
 import { compareReplay, recordRun, startReplay } from "@purser/control";
 import { digest, PurserError, type Recording, type RunResult } from "@purser/core";
 import { adviser } from "../advice.js";
-import { findVenue } from "../batch/venue.js";
+import { findTarget } from "../batch/target.js";
 import type { FleetFlags, JsonFlags, LimitFlags } from "../flags.js";
 import { follow } from "../follow.js";
 import { startOptionsOf } from "../input.js";
@@ -43,13 +43,13 @@ export async function replay(path: string | undefined, id: string | undefined, o
   }
   const { live, from, allow, out } = options;
   const { budget = {} } = startOptionsOf(options);
-  const venue = await findVenue(path, live ?? [], options, "The replay");
+  const target = await findTarget(path, live ?? [], options, "The replay");
   // Before any process is started, so that a wrong id is refused at once.
-  const recording = await recordRun(await openKnownFleet({ ...options, fleet: venue.fleet }), id);
+  const recording = await recordRun(await openKnownFleet({ ...options, fleet: target.fleet }), id);
   if (out !== undefined) await saveTo(out, recording);
 
   process.exitCode = 1;
-  const session = await venue.open();
+  const session = await target.open();
   if (!session) return;
   const { store, signals, screen = openScreen({}) } = session;
   const settings = { live, from, allow, ...(Object.keys(budget).length > 0 && { budget }) };
@@ -65,7 +65,7 @@ export async function replay(path: string | undefined, id: string | undefined, o
   }
   const stopWatching = watchWorkers(store, [recording.role], screen.say);
   const decider = hasTerminal() ? "terminal" : "elsewhere";
-  const advise = adviser(venue.fleet, options);
+  const advise = adviser(target.fleet, options);
   const result = await follow(run, { store, screen, signals, decider, advise }).finally(stopWatching);
   await session.stop();
   if (!result || signals.stop.aborted) return say("The replay was interrupted, so it is not compared.");

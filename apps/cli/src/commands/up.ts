@@ -2,8 +2,8 @@ import { findPort, loadTokens, urlOf } from "@purser/api";
 import { createLogger } from "@purser/core/log";
 import { catchSignals, whenAborted } from "@purser/service";
 import { inspectFleet } from "@purser/worker";
-import { Crew } from "../crew/crew.js";
 import type { GraceFlags, RedisFlags } from "../flags.js";
+import { ProcessGroup } from "../processes/group.js";
 import { LOOPBACK } from "../program/serving.js";
 import { findRedis, openStore, shownPrivately, withoutPassword } from "../redis.js";
 import { print, say } from "../terminal.js";
@@ -21,7 +21,8 @@ export async function up(path: string, options: RedisFlags & GraceFlags & { port
 
   const signals = catchSignals();
   const output = { logLevel: log.level, onLine: say, onCrash: (notice: string) => log.error(notice) };
-  if (!(await new Crew({ fleet, path, redisUrl, apiPort, graceMs: options.grace, signals, ...output }).start())) return;
+  if (!(await new ProcessGroup({ fleet, path, redisUrl, apiPort, graceMs: options.grace, signals, ...output }).start()))
+    return;
   await print([
     `The fleet "${fleet.name}" is up. REDIS_URL=${options.redisUrl ? withoutPassword(redisUrl) : shownPrivately(redisUrl)}`,
     `Its API and dashboard are at ${urlOf({ host: LOOPBACK, port: apiPort })}`,

@@ -8,9 +8,9 @@ import type { Questions } from "../ask/questions.js";
 import { switchLines } from "../switches.js";
 import { verdictOf } from "./approvals.js";
 import { parkedLines } from "./format.js";
+import { textRelay } from "./relay.js";
 import type { Screen } from "./screen.js";
 import { sourceLister } from "./sources.js";
-import { speechRelay } from "./speech.js";
 import { progressRelay } from "./tools.js";
 import { wideRunFilter } from "./wide.js";
 
@@ -35,7 +35,7 @@ function eventLine(event: RunEvent, view: Screen["view"]): string | undefined {
 
 /** Says what happens that no tree shows, and passes on the questions, up to the run's end. */
 export async function narrate(run: Run, screen: Screen, questions: Questions, signal: AbortSignal): Promise<void> {
-  const relaySpeech = speechRelay(screen);
+  const relaySpeech = textRelay(screen);
   const relayProgress = progressRelay(screen);
   const listSources = sourceLister();
   const filter = screen.view === "log" ? wideRunFilter() : undefined;

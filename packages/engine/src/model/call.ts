@@ -10,8 +10,17 @@ import {
 } from "@purser/core";
 import type { Grant, Report } from "@purser/store/turns";
 import { traceChat } from "@purser/tracing";
-import type { Scope } from "../scope.js";
-import { failed, LEASE_LOST, refused, stepErrorOf, succeeded, type Terms, type Voice, type Work } from "../step.js";
+import type { Scope } from "../runtime/scope.js";
+import {
+  failed,
+  LEASE_LOST,
+  type Reporter,
+  refused,
+  stepErrorOf,
+  succeeded,
+  type Terms,
+  type Work,
+} from "../runtime/step.js";
 import { Bound } from "./bound/bound.js";
 import { rateOf } from "./bound/rate.js";
 import { contextTokensOf, tariffOf, widestContextOf } from "./bound/tariff.js";
@@ -130,7 +139,7 @@ export class ModelCall implements Work {
     };
   }
 
-  perform(stop: AbortSignal, voice: Voice, grant?: Grant): Promise<Report> {
+  perform(stop: AbortSignal, reporter: Reporter, grant?: Grant): Promise<Report> {
     const lowered = grant?.hold;
     const { prepared, bound } = this.ready;
     const limit = lowered ? bound.limitWithin(lowered) : prepared.request.maxOutputTokens;
@@ -140,7 +149,7 @@ export class ModelCall implements Work {
       const controller = new AbortController();
       stop.addEventListener("abort", () => controller.abort());
       const timer = setTimeout(() => controller.abort(), modelTimeoutMs);
-      const streamed = await this.send(request, controller.signal, voice).finally(() => clearTimeout(timer));
+      const streamed = await this.send(request, controller.signal, reporter).finally(() => clearTimeout(timer));
       const booking = bookReported(this.callee.entry, bound, streamed);
       let report: Report;
       if (streamed.ending !== "broken") {
@@ -157,7 +166,7 @@ export class ModelCall implements Work {
     });
   }
 
-  private async send(request: ModelRequest, abortSignal: AbortSignal, voice: Voice): Promise<Streamed> {
+  private async send(request: ModelRequest, abortSignal: AbortSignal, reporter: Reporter): Promise<Streamed> {
     const { tariff } = this.ready.bound;
     // A write costs more than plain input, so without its price the ledger could fall short of the bill.
     const { model, cache = tariff?.pricesWrites ?? true } = this.callee.entry;
@@ -170,7 +179,7 @@ export class ModelCall implements Work {
       cache ? breakpointsOf(request, common) : NO_BREAKPOINTS,
     );
     const headers = patientFor(this.scope.fleet.limits.modelTimeoutMs);
-    return streamReply(model, this.dialect, { ...options, headers, abortSignal }, isQuiet ? undefined : voice);
+    return streamReply(model, this.dialect, { ...options, headers, abortSignal }, isQuiet ? undefined : reporter);
   }
 
   private failure(streamed: Streamed, reported: Booking, limit: number): Report {

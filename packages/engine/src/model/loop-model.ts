@@ -9,8 +9,8 @@ import {
   type ModelSettings,
   settingsOf,
 } from "@purser/core";
-import { attemptWithRetries, type Scope } from "../scope.js";
-import { errorOf, type Terms } from "../step.js";
+import { attemptWithRetries, type Scope } from "../runtime/scope.js";
+import { errorOf, type Terms } from "../runtime/step.js";
 import { ModelCall } from "./call.js";
 import { nextKey } from "./prepare/history.js";
 import type { ModelError } from "./reply/outcome.js";

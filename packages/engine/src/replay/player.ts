@@ -1,6 +1,6 @@
 import type { RecordedStep } from "@purser/core";
 import type { Outcome } from "@purser/store/steps";
-import { failed, type Question } from "../step.js";
+import { failed, type Question } from "../runtime/step.js";
 import { isCostly, isFromOutside, named, Reel, timedOut, unlearned } from "./reel.js";
 import { keyOf } from "./tape.js";
 

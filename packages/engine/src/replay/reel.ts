@@ -4,7 +4,7 @@ import { digest, type PastStep, type RecordedStep, stampsIn } from "@purser/core
 import type { Outcome } from "@purser/store/steps";
 import type { Instance, Report } from "@purser/store/turns";
 import { replyGistOf } from "../model/reply/gist.js";
-import type { Question } from "../step.js";
+import type { Question } from "../runtime/step.js";
 import { keyOf, type Tape } from "./tape.js";
 
 /** The kinds of step whose outcomes come from outside the run. */

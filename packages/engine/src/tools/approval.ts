@@ -1,8 +1,8 @@
 import { type Decision, digest, encodePayload, isJson, PurserError, parse, type Tool } from "@purser/core";
 import type { Outcome } from "@purser/store/steps";
-import { questionSchema } from "../people.js";
-import type { Scope } from "../scope.js";
-import { errorOf, type Question } from "../step.js";
+import type { Scope } from "../runtime/scope.js";
+import { errorOf, type Question } from "../runtime/step.js";
+import { questionSchema } from "../steps/approval.js";
 
 type Path = (string | number)[];
 

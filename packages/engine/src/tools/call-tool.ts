@@ -1,9 +1,9 @@
 import type { ModelsCall } from "@purser/agents";
 import { digest, encodePayload, isDenied, PurserError, type Tool, withoutDates } from "@purser/core";
 import type { Outcome, StepError } from "@purser/store/steps";
-import { check } from "../check.js";
-import { attemptWithRetries, type Scope } from "../scope.js";
-import { errorOf, type Question } from "../step.js";
+import { check } from "../handler/check.js";
+import { attemptWithRetries, type Scope } from "../runtime/scope.js";
+import { errorOf, type Question } from "../runtime/step.js";
 import { approvalOf, approvedArguments, type Gated } from "./approval.js";
 import { mayRepeat } from "./operations.js";
 import { ToolCall } from "./tool-call.js";

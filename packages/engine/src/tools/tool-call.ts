@@ -13,20 +13,20 @@ import type { StepError } from "@purser/store/steps";
 import type { Grant, Report } from "@purser/store/turns";
 import { traceTool } from "@purser/tracing";
 import type { z } from "zod";
-import { looseJsonSchema } from "../describe.js";
-import { amountsOf, Meter } from "../meter.js";
-import type { Scope } from "../scope.js";
+import { looseJsonSchema } from "../runtime/describe.js";
+import type { Scope } from "../runtime/scope.js";
 import {
   failed,
+  type Reporter,
   refused,
   shorten,
   stepErrorOf,
   succeeded,
   type Terms,
-  type Voice,
   type Work,
   type WorkReport,
-} from "../step.js";
+} from "../runtime/step.js";
+import { amountsOf, Meter } from "../steps/meter.js";
 import { mayRepeat } from "./operations.js";
 import { failedInTransit, isCallersFault } from "./transit.js";
 
@@ -106,20 +106,20 @@ export class ToolCall implements Work {
     return value === undefined ? head : `${head.slice(0, -1)},"${name}":${value}}`;
   }
 
-  perform(stop: AbortSignal, voice: Voice, grant?: Grant): Promise<WorkReport> {
+  perform(stop: AbortSignal, reporter: Reporter, grant?: Grant): Promise<WorkReport> {
     this.isUnsafe ||= grant?.isUnsafe ?? false;
     this.info = { ...this.info, idempotencyKey: grant?.key ?? this.ownKey };
     const call = { tool: this.tool.name, callId: this.info.callId, args: this.call.json };
-    return traceTool(this.scope.instance, call, () => this.runInTime(stop, voice));
+    return traceTool(this.scope.instance, call, () => this.runInTime(stop, reporter));
   }
 
-  private async runInTime(stop: AbortSignal, voice: Voice): Promise<WorkReport> {
+  private async runInTime(stop: AbortSignal, reporter: Reporter): Promise<WorkReport> {
     const { name } = this.tool;
     const { timeoutMs } = this;
     const controller = new AbortController();
     stop.addEventListener("abort", () => controller.abort());
-    const meter = new Meter(this.need, voice);
-    const running = this.run(controller.signal, meter, voice);
+    const meter = new Meter(this.need, reporter);
+    const running = this.run(controller.signal, meter, reporter);
     let timer: NodeJS.Timeout | undefined;
     const timeout = new Promise<undefined>((resolve) => {
       timer = setTimeout(resolve, timeoutMs, undefined);
@@ -140,7 +140,7 @@ export class ToolCall implements Work {
     return { ...booking, ...this.failure({ code: "tool_timeout", message, retryable: true }), late };
   }
 
-  private async run(signal: AbortSignal, meter: Meter, voice: Voice): Promise<Report> {
+  private async run(signal: AbortSignal, meter: Meter, reporter: Reporter): Promise<Report> {
     const { tool, scope, info } = this;
     const progress = (value: unknown): void => {
       const subject = `The progress of the tool "${tool.name}"`;
@@ -149,7 +149,7 @@ export class ToolCall implements Work {
           "payload_too_large",
           `${subject} is over ${MAX_PROGRESS_LENGTH} characters. Report less.`,
         );
-      voice.emit({ type: "tool_progress", callId: info.callId, tool: tool.name, progress: value });
+      reporter.emit({ type: "tool_progress", callId: info.callId, tool: tool.name, progress: value });
     };
     let result: unknown;
     try {

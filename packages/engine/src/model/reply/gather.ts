@@ -1,6 +1,6 @@
 import type { LanguageModelV3StreamPart } from "@ai-sdk/provider";
 import { type AssistantPart, mergeOptions, type ReasoningPart, type ReplySource, type TextPart } from "@purser/core";
-import type { Voice } from "../../step.js";
+import type { Reporter } from "../../runtime/step.js";
 import { readArguments } from "./arguments.js";
 
 /** Gathers a stream's parts into the content of one message, and passes on what is for whoever is watching. */
@@ -11,7 +11,7 @@ export class Gatherer {
   private readonly blocks = new Map<string, TextPart | ReasoningPart>();
   private readonly cited = new Map<string, ReplySource>();
 
-  constructor(private readonly voice: Voice | undefined) {}
+  constructor(private readonly reporter: Reporter | undefined) {}
 
   add(part: LanguageModelV3StreamPart): void {
     if ("delta" in part) this.bytes += Buffer.byteLength(part.delta);
@@ -50,8 +50,8 @@ export class Gatherer {
         if (part.providerMetadata) block.providerOptions = mergeOptions(block.providerOptions, part.providerMetadata);
         if (!("delta" in part)) return;
         block.text += part.delta;
-        if (type === "text") this.voice?.say(part.delta);
-        else this.voice?.think(part.delta);
+        if (type === "text") this.reporter?.say(part.delta);
+        else this.reporter?.think(part.delta);
       }
     }
   }
@@ -60,7 +60,7 @@ export class Gatherer {
     const key = source.url ?? JSON.stringify(source);
     if (this.cited.has(key)) return;
     this.cited.set(key, source);
-    this.voice?.emit({ type: "source", ...source });
+    this.reporter?.emit({ type: "source", ...source });
   }
 
   get content(): AssistantPart[] {

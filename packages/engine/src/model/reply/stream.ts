@@ -1,6 +1,6 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3StreamPart } from "@ai-sdk/provider";
 import type { AssistantPart, LanguageModel, ReplySource, Usage } from "@purser/core";
-import type { Voice } from "../../step.js";
+import type { Reporter } from "../../runtime/step.js";
 import type { Dialect, Ending } from "../dialects/dialect.js";
 import { askingForUsage } from "../dialects/index.js";
 import { keepingDigits } from "./arguments.js";
@@ -46,10 +46,10 @@ export async function streamReply(
   model: LanguageModel,
   dialect: Dialect,
   options: LanguageModelV3CallOptions & { abortSignal: AbortSignal },
-  voice: Voice | undefined,
+  reporter: Reporter | undefined,
 ): Promise<Streamed> {
   const { abortSignal: signal } = options;
-  const gatherer = new Gatherer(voice);
+  const gatherer = new Gatherer(reporter);
   const startedAt = performance.now();
   let heardAt = startedAt;
   let refusal = "";

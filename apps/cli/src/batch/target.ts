@@ -1,0 +1,35 @@
+import { findAgent, unknownRoleError } from "@purser/core";
+import { catchSignals } from "@purser/service";
+import { readRegistry } from "@purser/store/registry";
+import type { FleetFlags } from "../flags.js";
+import { locateFleet, openStore } from "../redis.js";
+import { openSession, type Session } from "../session.js";
+import { say } from "../terminal.js";
+
+/** Where a command's runs are done. */
+export interface Target {
+  fleet: string;
+  /** There is nothing if a signal comes first. */
+  open(): Promise<(Pick<Session, "store" | "signals" | "stop"> & Partial<Pick<Session, "screen">>) | undefined>;
+}
+
+/** The fleet in the module at `path`, whose processes `open` starts; or with no path, one that is running. */
+export async function findTarget(
+  path: string | undefined,
+  needed: string[],
+  flags: FleetFlags,
+  subject = "The batch",
+): Promise<Target> {
+  if (path !== undefined) {
+    const fleet = await (await import("@purser/worker")).inspectFleet(path);
+    for (const role of needed) findAgent(fleet, role, subject);
+    return { fleet: fleet.name, open: () => openSession({ fleet, path, decider: "elsewhere" }, flags) };
+  }
+  const { fleet, redisUrl } = await locateFleet(flags);
+  const store = await openStore(fleet, redisUrl);
+  const roles = (await readRegistry(store))?.registry.roles;
+  const missing = needed.find((role) => roles && !Object.hasOwn(roles, role));
+  if (!roles) say(`No worker of "${fleet}" has started yet. The runs wait for one, and are checked then.`);
+  else if (missing !== undefined) throw unknownRoleError(subject, missing, Object.keys(roles));
+  return { fleet, open: async () => ({ store, signals: catchSignals(), stop: async () => {} }) };
+}

@@ -1,0 +1,90 @@
+import { Rounds } from "@purser/agents";
+import {
+  type FilePart,
+  type Fleet,
+  findAgent,
+  type Message,
+  pairToolCalls,
+  type StoredMessage,
+  sinceCompaction,
+  uncompacted,
+} from "@purser/core";
+import { ArtifactStore } from "@purser/store/artifacts";
+import { Files } from "@purser/store/files";
+import type { Store } from "@purser/store/store";
+import { readOrder } from "@purser/store/streams";
+import { readThread } from "@purser/store/threads";
+import type { Instance } from "@purser/store/turns";
+import { Player } from "../replay/player.js";
+import { Successor } from "../replay/successor.js";
+import { loadTape } from "../replay/tape.js";
+import type { Execution } from "../runtime/execution.js";
+import type { Scope } from "../runtime/scope.js";
+import { Operations } from "../tools/operations.js";
+import { Conversations } from "./conversations.js";
+import { Provenance } from "./provenance.js";
+
+/** What each earlier agent of a handoff chain added to the conversation, in order. */
+async function handedOn(store: Store, { runId, earlier, order }: Instance): Promise<StoredMessage[]> {
+  const orders = await Promise.all(earlier.slice(1).map((seq) => readOrder(store, runId, seq)));
+  return [...orders, order].flatMap(({ messages = [] }) => messages);
+}
+
+/** Reads all that a handler starts from. None of it can change, so every replay starts from the same. */
+export async function prepare(
+  store: Store,
+  fleet: Fleet,
+  instance: Instance,
+  execution: Execution,
+): Promise<{ scope: Scope; earlier: readonly Message[] }> {
+  const { runId, tenant, order } = instance;
+  const agent = findAgent(fleet, instance.role, "A job");
+  const artifacts = new ArtifactStore(store, { tenant, run: runId, limits: () => fleet.limits });
+  const conversations = new Conversations(fleet.handback && instance.isChild ? [] : undefined);
+  if (order.conversation) await conversations.inherit(artifacts, order.conversation);
+  const { key = "", length = 0, answers } = instance.thread ?? {};
+  const tape = instance.replay === undefined ? undefined : await loadTape(artifacts, runId, instance.replay);
+  execution.player = tape && new (tape.playback.succession ? Successor : Player)(tape, instance);
+  const { stored: said, counts } = answers ? await readThread(store, key, length) : { stored: [], counts: [] };
+  conversations.counts.inherit(counts);
+  const isFormat1 = (tape ? tape.formatOf(instance.id) : instance.format) === 1;
+  const files = new Files(artifacts, isFormat1);
+  const handed =
+    instance.earlier.length === 0 || (agent.run && !conversations.transcript)
+      ? undefined
+      : await handedOn(store, instance);
+  const given = await files.load({
+    thread: tape?.playback.thread ?? said,
+    handed,
+    input: order.input,
+    files: order.files,
+  });
+  const task = { input: given.input, files: (given.files ?? []) as FilePart[], wasDiscussed: Boolean(handed?.length) };
+  const thread = { earlier: given.thread, load: async () => (await readThread(store, key, length)).stored };
+  const rounds = new Rounds(agent.maxRounds ?? fleet.limits.rounds);
+  const provenance = new Provenance(fleet, runId);
+  const scope = {
+    fleet,
+    agent,
+    instance,
+    firstRunId: tape?.playback.succession?.firstRunId ?? runId,
+    goOnQuestion: instance.isChild || instance.earlier.length > 0 ? undefined : tape?.playback.succession?.question,
+    execution,
+    operations: new Operations(),
+    provenance,
+    conversations,
+    rounds,
+    artifacts,
+    files,
+    task,
+    thread,
+    isFormat1,
+  };
+
+  const base =
+    conversations.inherited?.messages ?? pairToolCalls(sinceCompaction(instance.isChild ? [] : thread.earlier));
+  if (!given.handed) return { scope, earlier: base };
+  const stored = [...base, ...given.handed];
+  conversations.begin(uncompacted(stored));
+  return { scope, earlier: sinceCompaction(stored) };
+}
