@@ -3,16 +3,22 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { startThrowawayRedis } from "@purser/store/server/throwaway";
 import { Store } from "@purser/store/store";
+import { Redis } from "ioredis";
 import { connect } from "purser";
 import { freePort } from "../support/ports.js";
 import { startPurser } from "../support/purser-process.js";
 
 /** On TCP, as the peers' servers are. */
-export async function startDurableRedis() {
+export async function startDurableRedis(...settings) {
   const port = String(await freePort());
-  const args = ["--bind", "127.0.0.1", "--port", port, "--appendonly", "yes", "--appendfsync", "always"];
+  const args = ["--bind", "127.0.0.1", "--port", port, "--appendonly", "yes", "--appendfsync", "always", ...settings];
   const { stop } = await startThrowawayRedis({ args });
-  return { env: { REDIS_URL: `redis://127.0.0.1:${port}` }, stop };
+  const REDIS_URL = `redis://127.0.0.1:${port}`;
+  const redis = new Redis(REDIS_URL);
+  const pid = Number(/process_id:(\d+)/.exec(await redis.info("server"))[1]);
+  if (settings.includes("--replicaof")) await until(async () => /link_status:up/.test(await redis.info("replication")));
+  redis.disconnect();
+  return { env: { REDIS_URL }, stop, port, server: [pid] };
 }
 
 /** Calls `play` with a Redis of its own, and stops all that it started. */

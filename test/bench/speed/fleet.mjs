@@ -1,6 +1,8 @@
-import { defineAgent, defineFleet } from "purser";
+import { defineAgent, defineFleet, defineTool } from "purser";
+import { z } from "zod";
 import { instantModel, PRICE } from "../instant-model.mjs";
 import { AGENTS, HOPS, IN_FLIGHT, replyTo } from "./load.mjs";
+import { pageOf, researcher } from "./research.mjs";
 
 const ask = async (ctx, prompt) => (await ctx.generate({ model: "instant", prompt })).text;
 const tasksOf = (id) => AGENTS.map((number) => `${id}-${number}`);
@@ -35,8 +37,16 @@ const inline = [
   }),
 ];
 
+const read = defineTool({
+  name: "read",
+  effect: "read",
+  input: z.object({ name: z.string() }),
+  run: ({ name }) => pageOf(name),
+});
+const research = defineAgent({ role: "research", model: "researcher", tools: [read] });
+
 export default defineFleet({
   name: "bench",
-  agents: [fanout, agent, hop("chain", "relay"), hop("relay", "chain"), ...inline],
-  models: { instant: { model: instantModel(replyTo), price: PRICE } },
+  agents: [fanout, agent, hop("chain", "relay"), hop("relay", "chain"), ...inline, research],
+  models: { instant: { model: instantModel(replyTo), price: PRICE }, researcher: { model: researcher, price: PRICE } },
 });

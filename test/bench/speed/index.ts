@@ -10,34 +10,61 @@ const [FLEET, LOAD] = ["fleet.mjs", "purser.mjs"].map((name) => fileURLToPath(ne
 const IN_WORKER = ["--import", LOAD, MAIN, "worker", FLEET];
 const peer = (name) => [join(PEERS, "peers", `${name}.mjs`)];
 
-async function startProcessPerRole() {
-  const { env, stop } = await startDurableRedis();
-  const start = (role) => startPurser(["worker", FLEET, "--role", role], env, programOf("node"));
-  const workers = ["fanout", "agent", "chain", "relay"].map(start);
-  await Promise.all(workers.map(({ ready }) => ready));
-  return { env, stop: () => Promise.all(workers.map(({ kill }) => kill())).then(stop) };
+const ROLES = ["fanout", "agent", "chain", "relay", "research"];
+
+/** Redis, a supervisor, a watchdog and a worker for each of these roles. */
+async function startFleet(roles, { withReplica = false } = {}) {
+  const servers = [await startDurableRedis("--repl-diskless-sync-delay", "0")];
+  const [{ env, port }] = servers;
+  if (withReplica) servers.push(await startDurableRedis("--replicaof", "127.0.0.1", port));
+  const commands = [
+    ...roles.map((role) => ["worker", FLEET, "--role", role]),
+    ...["supervisor", "watchdog"].map((name) => [name, "--fleet", "bench"]),
+  ];
+  const processes = commands.map((args) => startPurser(args, env, programOf("node")));
+  await Promise.all(processes.map(({ ready }) => ready));
+  async function stop() {
+    await Promise.all(processes.map(({ kill }) => kill()));
+    for (const server of servers.toReversed()) await server.stop();
+  }
+  return { env, stop, server: servers.flatMap(({ server }) => server), node: processes.map(({ pid }) => pid) };
 }
 
 /** What each runs on, Node's arguments, and its variant. */
 const CONTENDERS = {
-  Purser: [startDurableRedis, IN_WORKER],
+  "Purser, a process per role": [() => startFleet(ROLES), [LOAD]],
   "Restate, service calls": [startRestate, peer("restate")],
-  "Purser, a process per role": [startProcessPerRole, [LOAD]],
+  "Purser, one process": [() => startFleet([]), IN_WORKER],
+  "Purser, with a replica": [() => startFleet(ROLES, { withReplica: true }), [LOAD]],
   "DBOS, queue": [startPostgres, peer("dbos")],
   "BullMQ flows": [startDurableRedis, peer("bullmq")],
-  "Purser, inline steps": [startDurableRedis, IN_WORKER, "inline"],
+  "Purser, inline steps": [() => startFleet([]), IN_WORKER, "inline"],
   "Restate, inline steps": [startRestate, peer("restate"), "inline"],
   "LangGraph, Postgres": [startPostgres, peer("langgraph")],
 };
+
+function lineOf(name, { p50Ms, hopMs, ...rates }) {
+  const rate = (workload, perSecond, serverMs, nodeMs) => {
+    const server = serverMs ? `${serverMs.toFixed(2)} ms in the server, ` : "";
+    return `${perSecond.toFixed(0)} ${workload} runs/s (CPU for each: ${server}${nodeMs.toFixed(2)} ms in Node)`;
+  };
+  const parts = [
+    rate("fanout", rates.perSecond, rates.serverMs, rates.nodeMs),
+    `p50 ${p50Ms.toFixed(1)} ms`,
+    `${hopMs.toFixed(2)} ms a hop`,
+    rates.researchPerSecond && rate("research", rates.researchPerSecond, rates.researchServerMs, rates.researchNodeMs),
+  ];
+  return `${name}: ${parts.filter(Boolean).join(", ")}`;
+}
 
 export async function* speed(only) {
   installPeers();
   for (const [name, [start, args, VARIANT]] of Object.entries(CONTENDERS)) {
     if (!only.test(name)) continue;
-    const { env, stop } = await start();
-    const options = { env: { ...process.env, ...env, VARIANT, NODE_NO_WARNINGS: "1" } };
+    const { env, stop, server, node } = await start();
+    const BENCH_PIDS = JSON.stringify({ server, node });
+    const options = { env: { ...process.env, ...env, VARIANT, BENCH_PIDS, NODE_NO_WARNINGS: "1" } };
     const { stdout } = await promisify(execFile)(programOf("node"), args, options).finally(stop);
-    const { perSecond, p50Ms, hopMs } = JSON.parse(stdout.trim().split("\n").at(-1));
-    yield `${name}: ${perSecond.toFixed(0)} fanout runs/s, p50 ${p50Ms.toFixed(1)} ms, ${hopMs.toFixed(2)} ms a hop`;
+    yield lineOf(name, JSON.parse(stdout.trim().split("\n").at(-1)));
   }
 }

@@ -6,6 +6,14 @@ const budget = { tokens: 1_000_000, usd: 10 };
 const prefix = process.env.VARIANT === "inline" ? "inline-" : "";
 
 void connect({ fleet: "bench" }).then((client) => {
-  const run = async (role, input) => (await (await client.start(prefix + role, input, { budget })).result()).output;
-  return measure({ fanout: (id) => run("fanout", id), chain: (text) => run("chain", { hops: 0, text }) });
+  async function run(role, input) {
+    const { output, error } = await (await client.start(role, input, { budget })).result();
+    if (error) throw new Error(error.message);
+    return output;
+  }
+  return measure({
+    fanout: (id) => run(`${prefix}fanout`, id),
+    chain: (text) => run(`${prefix}chain`, { hops: 0, text }),
+    research: (topic) => run("research", topic),
+  });
 });

@@ -30,7 +30,8 @@ async function serve(folder, program, args, options, isReady) {
     await exited;
     rmSync(folder, { recursive: true });
   }
-  for (let tries = 0; tries < 300; tries++, await sleep(100)) if (await isReady().catch(() => false)) return stop;
+  for (let tries = 0; tries < 300; tries++, await sleep(100))
+    if (await isReady().catch(() => false)) return { stop, pid: server.pid };
   await stop();
   throw new Error(`${program} did not start within 30 s.`);
 }
@@ -56,8 +57,8 @@ export async function startRestate() {
     `node_modules/@restatedev/restate-server-${process.platform}-${process.arch}/bin/restate-server`,
   );
   const isReady = async () => (await fetch(`${env.RESTATE_INGRESS}/restate/health`)).ok;
-  const stop = await serve(folder, program, ["--config-file", "restate.toml"], {}, isReady);
-  return { env: { ...env, RESTATE_LOGGING: "ERROR" }, stop };
+  const { stop, pid } = await serve(folder, program, ["--config-file", "restate.toml"], {}, isReady);
+  return { env: { ...env, RESTATE_LOGGING: "ERROR" }, stop, server: [pid] };
 }
 
 export async function startPostgres() {
@@ -72,6 +73,6 @@ export async function startPostgres() {
   );
   const args = ["-D", ".", "-h", "127.0.0.1", "-p", port, "-k", "", "--shared_buffers=1GB", "--max_wal_size=4GB"];
   const isReady = async () => execFileSync(programOf("pg_isready"), ["--host=127.0.0.1", `--port=${port}`]);
-  const stop = await serve(folder, programOf("postgres"), args, user, isReady);
+  const { stop } = await serve(folder, programOf("postgres"), args, user, isReady);
   return { env: { POSTGRES_URL: `postgres://bench@127.0.0.1:${port}/postgres` }, stop };
 }

@@ -5,6 +5,7 @@ import { createServer } from "node:http2";
 import { json } from "node:stream/consumers";
 import { createEndpointHandler, RestatePromise, service } from "@restatedev/restate-sdk";
 import { AGENTS, HOPS, measure, replyTo } from "../load.mjs";
+import { pageOf, researcher } from "../research.mjs";
 
 const { RESTATE_ADMIN, RESTATE_INGRESS, VARIANT } = process.env;
 const ask = (ctx, prompt) => ctx.run("model", async () => replyTo(prompt));
@@ -38,7 +39,34 @@ const inline = {
     return { hops: HOPS, text };
   },
 };
-const lead = service({ name: "lead", handlers: VARIANT === "inline" ? inline : calls });
+
+async function generate(prompt) {
+  const reply = { text: "" };
+  for await (const part of (await researcher.doStream({ prompt })).stream) {
+    if (part.type === "text-delta") reply.text += part.delta;
+    if (part.type === "tool-call") reply.call = part;
+  }
+  return reply;
+}
+
+/** The least that an agent's loop can be: it checks nothing, keeps no budget and shows nobody the stream. */
+async function research(ctx, topic) {
+  const prompt = [{ role: "user", content: [{ type: "text", text: topic }] }];
+  for (;;) {
+    const { text, call } = await ctx.run("model", () => generate(prompt));
+    if (!call) return text;
+    const value = await ctx.run("read", async () => pageOf(JSON.parse(call.input).name));
+    prompt.push(
+      { role: "assistant", content: [{ type: "text", text }, call] },
+      {
+        role: "tool",
+        content: [{ type: "tool-result", toolCallId: call.toolCallId, output: { type: "text", value } }],
+      },
+    );
+  }
+}
+
+const lead = service({ name: "lead", handlers: { ...(VARIANT === "inline" ? inline : calls), research } });
 const server = createServer(createEndpointHandler({ services: [agent, lead] })).listen(0, "127.0.0.1");
 await once(server, "listening");
 
@@ -56,4 +84,5 @@ await post(`${RESTATE_ADMIN}/deployments`, { uri: `http://127.0.0.1:${server.add
 await measure({
   fanout: (id) => post(`${RESTATE_INGRESS}/lead/fanout`, id),
   chain: (id) => post(`${RESTATE_INGRESS}/lead/chain`, id),
+  research: (id) => post(`${RESTATE_INGRESS}/lead/research`, id),
 });
