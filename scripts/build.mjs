@@ -20,13 +20,6 @@ function runTool(script, ...args) {
   process.exit(1);
 }
 
-/** Users do not install these libraries. No public type has theirs, but the files that declare ours mention the store's. */
-function withoutRedisTypes(text) {
-  return text.replace(/^import .*\{(.+)\} from "(?:ioredis|bullmq)";$/gm, (_, names) =>
-    names.replace(/ (?:type )?(\w+),?/g, "type $1 = unknown;"),
-  );
-}
-
 /** The workspaces are private, so their imports of each other become relative paths. */
 function copyTypes(workspace) {
   const [folder, types] = [join(root, "packages", workspace), join(dist, "types")];
@@ -40,7 +33,7 @@ function copyTypes(workspace) {
         `"./${relative(dirname(file), join(types, other, module)).replaceAll(sep, "/")}.js"`,
     );
     mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, withoutRedisTypes(text));
+    writeFileSync(file, text);
   }
 }
 

@@ -11,10 +11,8 @@ const PROGRAMS = [
   "apps/service/dist/freeze/guard-thread.js",
   "packages/store/dist/server/keeper.js",
 ];
-/** Bundled, and installed as well: pino for the type of `ctx.log`, and the API for the OpenTelemetry SDK. */
-const ALSO_INSTALLED = ["pino", "@opentelemetry/api"];
-/** Libraries that bundled ones look for and do without. */
-const OPTIONAL = ["msgpackr-extract", "pg", "supports-color"];
+/** Bundled, and installed as well, for the OpenTelemetry SDK. */
+const ALSO_INSTALLED = ["@opentelemetry/api"];
 
 const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
 
@@ -56,7 +54,7 @@ export async function bundle(root) {
     format: "esm",
     platform: "node",
     mainFields: ["module", "main"],
-    external: ["purser", ...installed, ...OPTIONAL],
+    external: ["purser", ...installed],
     plugins: [{ name: "built-ins", setup: importBuiltIns }],
     tsconfigRaw: {},
     metafile: true,

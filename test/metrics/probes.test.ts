@@ -101,7 +101,7 @@ test("a worker whose heartbeats fail is not ready", async ({ rig }) => {
 
 test("a consumer whose loop has ended says so, and starts it again", async ({ rig }) => {
   const crash = gate();
-  const loop = vi.spyOn(Worker.prototype as unknown as { mainLoop(): Promise<void> }, "mainLoop");
+  const loop = vi.spyOn(Worker.prototype, "run");
   loop.mockImplementationOnce(() => crash.opened.then(() => Promise.reject(new Error("crash"))));
   const store = await Store.open({ fleet: rig.name, redisUrl: rig.redisUrl, patient: true });
   let taken = 0;

@@ -35,6 +35,24 @@ async function followInit(purser: string): Promise<string[]> {
   return outputs;
 }
 
+/** For each library that users must be able to audit: how many copies npm sees, and whether the package holds another. */
+async function librariesIn(project: string): Promise<Record<string, { installed: number; isBundled: boolean }>> {
+  const lib = join(project, "node_modules/purser/dist/lib");
+  const code = readdirSync(lib).map((name) => readFileSync(join(lib, name), "utf8"));
+  // esbuild heads each module that it takes in with a comment that gives its path.
+  const isBundled = (name: string): boolean => code.some((text) => text.includes(`node_modules/${name}/`));
+  const folders = (await run(project, "npm", "ls", "--all", "--parseable")).split("\n");
+  return Object.fromEntries(
+    ["bullmq", "ioredis", "pino", "commander"].map((name) => [
+      name,
+      {
+        installed: folders.filter((path) => path.endsWith(`/node_modules/${name}`)).length,
+        isBundled: isBundled(name),
+      },
+    ]),
+  );
+}
+
 async function installAndUse(source: string): Promise<unknown> {
   const project = tempFolder();
   cpSync("test/package/project", project, { recursive: true });
@@ -56,7 +74,16 @@ async function installAndUse(source: string): Promise<unknown> {
   ]);
   const dashboard = readdirSync(join(project, "node_modules/purser/dist/dashboard")).sort();
   const notices = readFileSync(join(project, "node_modules/purser/dist/lib/LICENSES.txt"), "utf8");
-  return { review: JSON.parse(review).stopReason, own: JSON.parse(own), typeErrors, starter, dashboard, notices };
+  const libraries = await librariesIn(project);
+  return {
+    review: JSON.parse(review).stopReason,
+    own: JSON.parse(own),
+    typeErrors,
+    starter,
+    dashboard,
+    notices,
+    libraries,
+  };
 }
 
 const WORKING = {
@@ -64,7 +91,14 @@ const WORKING = {
   own: { length: 4, sharesErrors: true },
   typeErrors: "",
   dashboard: ["LICENSES.txt", "icon.svg", "index.html", "main.css", "main.js"],
-  notices: expect.stringMatching(/^bullmq [\d.]+\n\nMIT License/m),
+  notices: expect.stringMatching(/^commander [\d.]+\n\nMIT License/m),
+  libraries: {
+    bullmq: { installed: 1, isBundled: false },
+    ioredis: { installed: 1, isBundled: false },
+    pino: { installed: 1, isBundled: false },
+    // It shows that a bundled library would be found.
+    commander: { installed: 0, isBundled: true },
+  },
   starter: ["[scripted, no model] Everyone gets 25 days", "pass 2", "0 findings, 0 warnings"].map((text) =>
     expect.stringContaining(text),
   ),

@@ -2,7 +2,7 @@
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { afterAll, beforeEach } from "vitest";
 
-/** Every copy of ioredis reports here, the bundled one too. */
+/** ioredis reports each command here. */
 const COMMANDS = "tracing:ioredis:command:start";
 // `testFleet` starts a server of its own, on a socket: the chosen program, but never a cluster or one with sentinels.
 const isTopology = /^redis\+(cluster|sentinel):/.test(process.env.PURSER_TEST_REDIS_URL as string);

@@ -60,7 +60,7 @@ async function openPrimary(target: Target, route: Route, prefix: string, patient
   const locate = target.kind === "sentinel" ? locateBySentinel(target) : locateInCluster(target, prefix);
   const primary = await Primary.find(locate, route);
   try {
-    return (await open(target, primary.connectionOptions, patient)).once("end", () => primary.close());
+    return (await open(target, await primary.connectionOptions(), patient)).once("end", () => primary.close());
   } catch (error) {
     primary.close();
     throw error;

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Job, type JobJson, Worker } from "bullmq";
+import { type BackendFactory, createRedisBackendFactory, RedisQueueBackend, Worker, type WorkerOptions } from "bullmq";
 import type { Store } from "./store.js";
 
 const RETRY_MS = 250;
@@ -15,31 +15,41 @@ export interface Consumer {
   close(): Promise<void>;
 }
 
-/** BullMQ has no event for a request that found no job, and those are all that an idle worker makes. */
-class WatchedWorker extends Worker {
-  progressAt = performance.now();
-
-  protected override nextJobFromJobData(jobData?: JobJson, jobId?: string, token?: string): Promise<Job> {
-    this.progressAt = performance.now();
-    return super.nextJobFromJobData(jobData, jobId, token);
+/**
+ * BullMQ has no event for a request that found no job, and those are all that an idle worker makes. A backend is its
+ * documented way to extend what is sent to Redis.
+ */
+function backendThatReports(onAsked: () => void): BackendFactory<RedisQueueBackend> {
+  class Backend extends RedisQueueBackend {
+    override async moveToActive(...request: Parameters<RedisQueueBackend["moveToActive"]>): Promise<unknown[]> {
+      const reply = await super.moveToActive(...request);
+      onAsked();
+      return reply;
+    }
   }
+  return createRedisBackendFactory({ Backend });
+}
 
-  /** Left to itself, BullMQ reports a loop that threw and never starts it again. */
-  async keepRunning(): Promise<void> {
-    while (!this.closing) await this.run().catch(() => sleep(RETRY_MS));
-  }
+/** Left to itself, BullMQ reports a loop that threw and never starts it again. */
+async function keepRunning(worker: Worker): Promise<void> {
+  let isClosing = false;
+  worker.once("closing", () => {
+    isClosing = true;
+  });
+  while (!isClosing) await worker.run().catch(() => sleep(RETRY_MS));
 }
 
 /** Calls `answer` for each of a role's jobs, one at a time. */
 export function consume(store: Store, role: string, answer: () => Promise<void>): Consumer {
   let isBusy = false;
+  let progressAt = performance.now();
   async function takeJob(): Promise<void> {
     isBusy = true;
     await answer();
     // It had no reason to ask while it was full.
-    [isBusy, worker.progressAt] = [false, performance.now()];
+    [isBusy, progressAt] = [false, performance.now()];
   }
-  const worker = new WatchedWorker(role, takeJob, {
+  const options: WorkerOptions = {
     connection: store.redis,
     prefix: store.queues.prefix,
     autorun: false,
@@ -49,9 +59,13 @@ export function consume(store: Store, role: string, answer: () => Promise<void>)
     runRetryDelay: RETRY_MS,
     // In seconds. A frozen worker can take the notice of a job, which the others then find only when this runs out.
     drainDelay: 1,
+  };
+  const backend = backendThatReports(() => {
+    progressAt = performance.now();
   });
+  const worker = new Worker(role, takeJob, options, backend);
   worker.on("error", () => {});
-  void worker.keepRunning();
+  void keepRunning(worker);
 
   let blocking: { status: string } | undefined;
   return {
@@ -62,7 +76,7 @@ export function consume(store: Store, role: string, answer: () => Promise<void>)
       const name = `the consumer of "${role}"`;
       if (!worker.isRunning()) return `${name} has stopped`;
       if (blocking?.status !== "ready") return `${name} has lost its connection`;
-      const isStuck = !isBusy && performance.now() - worker.progressAt > STALE_MS;
+      const isStuck = !isBusy && performance.now() - progressAt > STALE_MS;
       return isStuck ? `${name} is not asking for jobs` : undefined;
     },
     close: () => worker.close(),

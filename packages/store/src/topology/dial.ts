@@ -1,7 +1,7 @@
 import { isIP } from "node:net";
 import { createSecureContext, type SecureContext, type ConnectionOptions as TlsOptions } from "node:tls";
 import { messageOf, PurserError } from "@purser/core";
-import { Redis, type RedisOptions } from "ioredis";
+import type { Redis, RedisOptions } from "ioredis";
 import type { Address, Target } from "../redis-url.js";
 
 const PEM = /-----BEGIN /;
@@ -48,9 +48,23 @@ export async function routeOf(target: Target): Promise<Route> {
   });
 }
 
+function whenReady(redis: Redis): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const fail = (): void => reject(new Error("Connection is closed."));
+    redis.once("close", fail).once("end", fail);
+    redis.once("ready", () => {
+      redis.off("close", fail).off("end", fail);
+      resolve();
+    });
+  });
+}
+
 /** Opens one connection, or throws the first thing that went wrong. */
 export async function dial(options: RedisOptions & { connectTimeout: number }): Promise<Redis> {
-  const redis = new Redis({ ...options, lazyConnect: true, replyMapping: "legacy" });
+  // Loaded here, so that code which only defines or checks a fleet does not wait for it.
+  const { Redis } = await import("ioredis");
+  // Not `lazyConnect`: duplicates inherit it, and BullMQ gives up for good on a lazy one whose first attempt fails.
+  const redis = new Redis({ ...options, replyMapping: "legacy" });
   let firstError: unknown;
   redis.on("error", (error) => {
     firstError ??= error;
@@ -61,10 +75,8 @@ export async function dial(options: RedisOptions & { connectTimeout: number }): 
     if (!redis.stream?.bytesRead) redis.stream?.destroy(new Error("no answer"));
   }, options.connectTimeout);
   try {
-    await redis.connect();
+    await whenReady(redis);
     if (firstError) throw firstError;
-    // Its duplicates inherit this, and BullMQ gives up for good on a lazy one whose first attempt fails.
-    redis.options.lazyConnect = false;
     return redis;
   } catch (error) {
     if (redis.status !== "end") redis.disconnect();

@@ -1,6 +1,6 @@
 import { connect, Socket } from "node:net";
 import { connect as connectTls } from "node:tls";
-import { AbstractConnector, type RedisOptions } from "ioredis";
+import type { RedisOptions } from "ioredis";
 import { type Address, formatAddress } from "../redis-url.js";
 import type { Route } from "./dial.js";
 import { type Locate, Probes } from "./probes.js";
@@ -41,7 +41,8 @@ export class Primary {
   }
 
   /** For a connection that leads to the primary, as its duplicates will. */
-  get connectionOptions(): RedisOptions {
+  async connectionOptions(): Promise<RedisOptions> {
+    const { AbstractConnector } = await import("ioredis");
     const open = (): Socket => this.open();
     class Connector extends AbstractConnector {
       constructor() {
