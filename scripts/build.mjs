@@ -28,7 +28,7 @@ function copyTypes(workspace) {
     if (!name.endsWith(".d.ts") || !existsSync(join(folder, "src", name.replace(/d\.ts$/, "ts")))) continue;
     const file = join(types, workspace, name);
     const text = readFileSync(join(folder, "dist", name), "utf8").replace(
-      /"@purser\/([a-z]+)(?:\/([a-z0-9/-]+))?"/g,
+      /"@purser\/([a-z-]+)(?:\/([a-z0-9/-]+))?"/g,
       (_, other, module = "index") =>
         `"./${relative(dirname(file), join(types, other, module)).replaceAll(sep, "/")}.js"`,
     );

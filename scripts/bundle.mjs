@@ -9,7 +9,7 @@ const PROGRAMS = [
   "apps/cli/dist/main.js",
   "apps/cli/dist/run-test.js",
   "apps/service/dist/freeze/guard-thread.js",
-  "packages/store/dist/server/keeper.js",
+  "packages/redis-server/dist/keeper.js",
 ];
 /** Bundled, and installed as well, for the OpenTelemetry SDK. */
 const ALSO_INSTALLED = ["@opentelemetry/api"];

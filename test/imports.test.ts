@@ -24,7 +24,7 @@ function refusedAmong(imports: string[]): string[] {
 
 test("the linter refuses imports that point the wrong way, and no others", () => {
   const wrong = [
-    "packages/core/src/*.ts -> @purser/store/server/url",
+    "packages/core/src/*.ts -> @purser/store/socket-url",
     "packages/core/src/*.ts -> @purser/agents",
     "packages/core/src/*.ts -> ../../store/src/index.js",
     "packages/core/src/*.ts -> node:fs",
@@ -33,7 +33,9 @@ test("the linter refuses imports that point the wrong way, and no others", () =>
     "packages/agents/src/*.ts -> @purser/store/runs",
     "packages/agents/src/*.ts -> node:fs/promises",
     "packages/store/src/*.ts -> @purser/engine",
-    "packages/store/src/server/*.ts -> purser",
+    "packages/store/src/topology/*.ts -> purser",
+    "packages/store/src/*.ts -> @purser/redis-server/find",
+    "packages/redis-server/src/*.ts -> @purser/engine",
     "packages/client/src/*.ts -> @purser/engine",
     "packages/client/src/*.ts -> @purser/agents",
     "packages/client/src/*.ts -> @purser/control",
@@ -53,8 +55,9 @@ test("the linter refuses imports that point the wrong way, and no others", () =>
     "packages/store/src/*.ts -> ioredis",
     "packages/store/src/*.ts -> bullmq",
     "packages/store/src/*.ts -> ../generated/lua.js",
-    "packages/store/src/server/*.ts -> @purser/core/log",
-    "packages/client/src/*.ts -> @purser/store/server/url",
+    "packages/store/src/topology/*.ts -> @purser/core/log",
+    "packages/redis-server/src/*.ts -> @purser/store/socket-url",
+    "packages/client/src/*.ts -> @purser/store/socket-url",
     "packages/engine/src/*.ts -> @purser/agents",
     "packages/engine/src/*.test.ts -> ioredis",
     "packages/testing/src/*.ts -> @purser/engine",

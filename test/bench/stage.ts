@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { startThrowawayRedis } from "@purser/store/server/throwaway";
+import { startThrowawayRedis } from "@purser/redis-server/throwaway";
 import { Store } from "@purser/store/store";
 import { connect } from "purser";
 import { freePort } from "../support/ports.js";

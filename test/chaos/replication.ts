@@ -2,10 +2,10 @@ import { mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import type { Socket } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { findLocalServer, redisMissing } from "@purser/store/server/find";
-import { launch, type ServerProcess, tethered } from "@purser/store/server/process";
-import { makeSocketFolder } from "@purser/store/server/socket-path";
-import { socketUrl } from "@purser/store/server/url";
+import { findLocalServer, redisMissing } from "@purser/redis-server/find";
+import { launch, type ServerProcess, tethered } from "@purser/redis-server/process";
+import { makeSocketFolder } from "@purser/redis-server/socket-path";
+import { socketUrl } from "@purser/store/socket-url";
 import { Redis } from "ioredis";
 import { startProxy } from "../support/proxy.js";
 

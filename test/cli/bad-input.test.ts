@@ -1,6 +1,6 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { startThrowawayRedis } from "@purser/store/server/throwaway";
+import { startThrowawayRedis } from "@purser/redis-server/throwaway";
 import { expect, onTestFinished, test } from "vitest";
 import { type Ended, FLEET, shell } from "./helpers.js";
 

@@ -1,4 +1,4 @@
-import { startThrowawayRedis } from "@purser/store/server/throwaway";
+import { startThrowawayRedis } from "@purser/redis-server/throwaway";
 import { expect, onTestFinished, test } from "vitest";
 import { open } from "../server/helpers.js";
 import { DESK, descendantsOf, deskShell, shell, survivorsOf } from "./helpers.js";

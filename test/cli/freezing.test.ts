@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { startThrowawayRedis } from "@purser/store/server/throwaway";
+import { startThrowawayRedis } from "@purser/redis-server/throwaway";
 import { expect, onTestFinished, test } from "vitest";
 import { type Command, clientOf, descendantsOf, shell, survivorsOf } from "./helpers.js";
 

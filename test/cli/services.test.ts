@@ -1,5 +1,5 @@
 import { withoutPassword } from "@purser/cli/redis";
-import { startThrowawayRedis } from "@purser/store/server/throwaway";
+import { startThrowawayRedis } from "@purser/redis-server/throwaway";
 import { connect } from "purser/client";
 import { expect, onTestFinished, test } from "vitest";
 import { descendantsOf, FLEET, shell, survivorsOf } from "./helpers.js";

@@ -1,6 +1,6 @@
 import { createLogger } from "@purser/core/log";
 import { startWorker } from "@purser/engine";
-import { startThrowawayRedis } from "@purser/store/server/throwaway";
+import { startThrowawayRedis } from "@purser/redis-server/throwaway";
 import { Store } from "@purser/store/store";
 import { claimSchema, connect, defineAgent, defineFleet, defineTool } from "purser";
 import { scriptedModel } from "purser/testing";

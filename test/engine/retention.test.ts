@@ -1,8 +1,8 @@
 import { startSupervisor } from "@purser/control";
 import { createLogger } from "@purser/core/log";
 import { startWorker } from "@purser/engine";
+import { startThrowawayRedis } from "@purser/redis-server/throwaway";
 import { flipSwitch } from "@purser/store/controls";
-import { startThrowawayRedis } from "@purser/store/server/throwaway";
 import { advanceClock } from "@purser/store/upkeep";
 import { type Context, connect, defineAgent, defineFleet, defineTool, type Run } from "purser";
 import { scriptedModel } from "purser/testing";

@@ -1,6 +1,6 @@
 // `npm run test:real`. The method is in docs/real-model.md.
 import { resolve } from "node:path";
-import { startThrowawayRedis } from "@purser/store/server/throwaway";
+import { startThrowawayRedis } from "@purser/redis-server/throwaway";
 import { Store } from "@purser/store/store";
 import { Command } from "commander";
 import { SetupError, say } from "../../scripts/setup/shell.mjs";

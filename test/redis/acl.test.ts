@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { findLocalServer } from "@purser/store/server/find";
+import { findLocalServer } from "@purser/redis-server/find";
 import { Store } from "@purser/store/store";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { shell } from "../cli/helpers.js";

@@ -2,8 +2,8 @@ import { mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { findLocalServer } from "@purser/store/server/find";
-import { launch, tethered } from "@purser/store/server/process";
+import { findLocalServer } from "@purser/redis-server/find";
+import { launch, tethered } from "@purser/redis-server/process";
 import { Redis } from "ioredis";
 import { freePort } from "../support/ports.js";
 

@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { startContainer } from "@purser/store/server/container";
+import { startContainer } from "@purser/redis-server/container";
 import { expect, test, vi } from "vitest";
 import { own, refusalOf } from "../redis/helpers.js";
 import { freePort } from "../support/ports.js";

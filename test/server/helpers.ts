@@ -4,7 +4,7 @@ import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { socketPathOf } from "@purser/store/server/url";
+import { socketPathOf } from "@purser/store/socket-url";
 import { Redis } from "ioredis";
 import { onTestFinished } from "vitest";
 
@@ -35,8 +35,8 @@ export function isRunning(pid: number): boolean {
 /** Evaluates `call` in a process that leads its own group, as a shell's job does. It lives until its input ends. */
 export async function startCommand(call: string, env = {}): Promise<{ child: ChildProcess; pid: number; url: string }> {
   const code = `
-    import { usePrivateRedis } from "@purser/store/server/private";
-    import { startThrowawayRedis } from "@purser/store/server/throwaway";
+    import { usePrivateRedis } from "@purser/redis-server/private";
+    import { startThrowawayRedis } from "@purser/redis-server/throwaway";
     console.log((await ${call}).url);
     process.stdin.resume();`;
   const child = spawn(process.execPath, ["--input-type=module", "--eval", code], {

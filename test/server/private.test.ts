@@ -2,10 +2,10 @@ import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { findLocalServer } from "@purser/store/server/find";
-import { type PrivateRedis, usePrivateRedis } from "@purser/store/server/private";
-import { startThrowawayRedis } from "@purser/store/server/throwaway";
-import { socketPathOf, socketUrl } from "@purser/store/server/url";
+import { findLocalServer } from "@purser/redis-server/find";
+import { type PrivateRedis, usePrivateRedis } from "@purser/redis-server/private";
+import { startThrowawayRedis } from "@purser/redis-server/throwaway";
+import { socketPathOf, socketUrl } from "@purser/store/socket-url";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { isRunning, open, startCommand, tempFolder } from "./helpers.js";
 

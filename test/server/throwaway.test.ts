@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, symlinkSync, watch } from "node:fs";
 import { dirname, join } from "node:path";
-import { findLocalServer } from "@purser/store/server/find";
-import { startThrowawayRedis } from "@purser/store/server/throwaway";
-import { socketPathOf } from "@purser/store/server/url";
+import { findLocalServer } from "@purser/redis-server/find";
+import { startThrowawayRedis } from "@purser/redis-server/throwaway";
+import { socketPathOf } from "@purser/store/socket-url";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { isRunning, open, startCommand, tempFolder } from "./helpers.js";
 

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
+import { startThrowawayRedis } from "@purser/redis-server/throwaway";
 import { consume } from "@purser/store/consumer";
-import { startThrowawayRedis } from "@purser/store/server/throwaway";
 import { Store } from "@purser/store/store";
 import { expect, onTestFinished, test } from "vitest";
 import { gate } from "../support/gate.js";

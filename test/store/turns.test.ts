@@ -1,8 +1,8 @@
 import { auditRun } from "@purser/control";
 import { defineAgent, defineFleet } from "@purser/core";
+import { startThrowawayRedis } from "@purser/redis-server/throwaway";
 import { register } from "@purser/store/registry";
 import { readRun, readWholeRun } from "@purser/store/runs";
-import { startThrowawayRedis } from "@purser/store/server/throwaway";
 import { Store } from "@purser/store/store";
 import { readEvents } from "@purser/store/streams";
 import { readInstance } from "@purser/store/turns";

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { exportRun, recordRun } from "@purser/control";
 import { createLogger } from "@purser/core/log";
 import { startWorker } from "@purser/engine";
-import { startThrowawayRedis } from "@purser/store/server/throwaway";
+import { startThrowawayRedis } from "@purser/redis-server/throwaway";
 import { connect } from "purser";
 import { storedFleet } from "./fleet.js";
 import { readEverything } from "./read.js";

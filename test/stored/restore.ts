@@ -1,4 +1,4 @@
-import { startThrowawayRedis } from "@purser/store/server/throwaway";
+import { startThrowawayRedis } from "@purser/redis-server/throwaway";
 import { Rig } from "../support/rig.js";
 
 /** A Redis of its own that holds a dump, with the fleet's clock at the moment `at` when that was taken. */

@@ -1,9 +1,9 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { findLocalServer, redisMissing } from "@purser/store/server/find";
-import { launch, type RunningRedis, tethered } from "@purser/store/server/process";
-import { makeSocketFolder } from "@purser/store/server/socket-path";
-import { socketUrl } from "@purser/store/server/url";
+import { findLocalServer, redisMissing } from "@purser/redis-server/find";
+import { launch, type RunningRedis, tethered } from "@purser/redis-server/process";
+import { makeSocketFolder } from "@purser/redis-server/socket-path";
+import { socketUrl } from "@purser/store/socket-url";
 
 export interface DurableRedis extends RunningRedis {
   /** Kills it with SIGKILL, awaits `whileDown`, and starts it again from its files. */

@@ -1,8 +1,8 @@
 import { mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
-import type { RunningRedis } from "@purser/store/server/process";
-import { startThrowawayRedis } from "@purser/store/server/throwaway";
+import type { RunningRedis } from "@purser/redis-server/process";
+import { startThrowawayRedis } from "@purser/redis-server/throwaway";
 import { startCluster, startSentinels } from "../redis/servers.js";
 
 /** Puts the program first on the PATH, so that the servers which tests start for themselves are of that kind too. */

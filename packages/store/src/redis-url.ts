@@ -1,5 +1,5 @@
 import { PurserError } from "@purser/core";
-import { socketPathOf } from "./server/url.js";
+import { socketPathOf } from "./socket-url.js";
 
 export interface Address {
   host: string;

@@ -11,7 +11,7 @@ import {
 import { durationSchema, type Fleet, PurserError, parse, type Recording, type RunResult } from "@purser/core";
 import { createLogger } from "@purser/core/log";
 import { startWorker } from "@purser/engine";
-import { startThrowawayRedis } from "@purser/store/server/throwaway";
+import { startThrowawayRedis } from "@purser/redis-server/throwaway";
 import { Store } from "@purser/store/store";
 import { advanceClock } from "@purser/store/upkeep";
 import { type Overrides, withOverrides } from "./overrides.js";

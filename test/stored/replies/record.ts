@@ -9,7 +9,7 @@ import { recordRun } from "@purser/control";
 import { RECORDING_FORMAT } from "@purser/core";
 import { createLogger } from "@purser/core/log";
 import { startWorker } from "@purser/engine";
-import { startThrowawayRedis } from "@purser/store/server/throwaway";
+import { startThrowawayRedis } from "@purser/redis-server/throwaway";
 import { advanceClock } from "@purser/store/upkeep";
 import { connect } from "purser";
 import { repliesFleet, UNDER_WAY } from "./fleet.js";

@@ -4,7 +4,7 @@ import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { digest, PurserError } from "@purser/core";
-import { tryConnect } from "@purser/store/server/lock";
+import { tryConnect } from "@purser/redis-server/lock";
 import { atExit } from "../shutdown.js";
 import { Journal } from "./journal.js";
 import { checkShape } from "./lines.js";

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
+import { socketUrl } from "@purser/store/socket-url";
 import { startContainer } from "./container.js";
 import { dockerWorks, findLocalServer, redisMissing } from "./find.js";
 import { launch, type RunningRedis, tethered } from "./process.js";
 import { makeSocketFolder } from "./socket-path.js";
-import { socketUrl } from "./url.js";
 
 const NOT_DURABLE = "?durability=off";
 

@@ -1,12 +1,12 @@
 import { createHash } from "node:crypto";
 import { userInfo } from "node:os";
 import { join } from "node:path";
+import { socketUrl } from "@purser/store/socket-url";
 import { REDIS_IMAGE, startContainer } from "./container.js";
 import { dockerWorks, findLocalServer, redisMissing } from "./find.js";
 import { tryConnect } from "./lock.js";
 import { launch, type RunningRedis, type ServerProcess, tethered } from "./process.js";
 import { shortPathTo } from "./socket-path.js";
-import { socketUrl } from "./url.js";
 
 const SOCKET = "redis.sock";
 const SETTINGS = ["--save", "", "--appendonly", "yes", "--appendfsync", "always", "--maxmemory-policy", "noeviction"];

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { socketPathOf, socketUrl } from "./url.js";
+import { socketPathOf, socketUrl } from "./socket-url.js";
 
 test.each(["/tmp/redis.sock", "/my files/合同 🧾/redis.sock", "/100%/a?b#c/x\\y/%20.sock"])(
   "the path %s survives the trip through a URL",
