@@ -91,7 +91,7 @@ const WORKING = {
   own: { length: 4, sharesErrors: true },
   typeErrors: "",
   dashboard: ["LICENSES.txt", "icon.svg", "index.html", "main.css", "main.js"],
-  notices: expect.stringMatching(/^commander [\d.]+\n\nMIT License/m),
+  notices: expect.stringMatching(/^commander [\d.]+\n\n\(The MIT License\)/m),
   libraries: {
     bullmq: { installed: 1, isBundled: false },
     ioredis: { installed: 1, isBundled: false },
