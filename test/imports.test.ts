@@ -4,23 +4,46 @@ import { dirname, join, resolve } from "node:path";
 import { expect, test } from "vitest";
 import { tempFolder } from "./server/helpers.js";
 
-/** The imports, written as "file -> module", that the linter refuses. */
-function refusedAmong(imports: string[]): string[] {
+/** Those of the files, given by path and text, in which the linter finds that rule broken. */
+function breaking(rule: string, files: Record<string, string>): string[] {
   const root = tempFolder();
   copyFileSync("biome.json", join(root, "biome.json"));
-  const files = imports.map((line, index) => {
-    const [pattern = "", module] = line.split(" -> ");
-    const file = pattern.replace("*", `case${index}`);
+  for (const [file, text] of Object.entries(files)) {
     mkdirSync(dirname(join(root, file)), { recursive: true });
-    writeFileSync(join(root, file), `export { thing } from "${module}";\n`);
-    return file;
-  });
+    writeFileSync(join(root, file), text);
+  }
   const biome = resolve("node_modules/@biomejs/biome/bin/biome");
   const args = [biome, "lint", "--vcs-enabled=false", "--reporter=github", "--max-diagnostics=none"];
   const { stdout } = spawnSync(process.execPath, args, { cwd: root, encoding: "utf8" });
-  const findings = stdout.split("\n").filter((line) => line.includes("noRestrictedImports"));
-  return imports.filter((_, index) => findings.some((line) => line.includes(`${files[index]},`)));
+  const findings = stdout.split("\n").filter((line) => line.includes(rule));
+  return Object.keys(files).filter((file) => findings.some((line) => line.includes(`${file},`)));
 }
+
+/** The imports, written as "file -> module", that the linter refuses. */
+function refusedAmong(imports: string[]): string[] {
+  const files = imports.map((line, index) => {
+    const [pattern = "", module] = line.split(" -> ");
+    return [pattern.replace("*", `case${index}`), `export { thing } from "${module}";\n`];
+  });
+  const refused = breaking("noRestrictedImports", Object.fromEntries(files));
+  return imports.filter((_, index) => refused.includes(files[index][0]));
+}
+
+test("the linter refuses a circle of imports, and allows one of types only where they define each other", () => {
+  const typeFrom = (name: string): string => `import type { A } from "./${name}.js";\nexport type B = A;\n`;
+  const valueFrom = (name: string): string => `import { a } from "./${name}.js";\nexport const b = a;\n`;
+  const wrong = {
+    "packages/agents/src/one.ts": valueFrom("two"),
+    "packages/agents/src/two.ts": typeFrom("one"),
+    "packages/core/src/agent.ts": valueFrom("tool"),
+    "packages/core/src/tool.ts": valueFrom("agent"),
+  };
+  const right = {
+    "packages/core/src/context.ts": typeFrom("contract"),
+    "packages/core/src/contract.ts": typeFrom("context"),
+  };
+  expect(breaking("noImportCycles", { ...wrong, ...right })).toEqual(Object.keys(wrong));
+});
 
 test("the linter refuses imports that point the wrong way, and no others", () => {
   const wrong = [

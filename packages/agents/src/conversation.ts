@@ -1,7 +1,7 @@
 import { type Message, READER_TOOL_NAME, type StoredMessage } from "@purser/core";
 import { compact, planCompaction } from "./compaction.js";
 import * as format1 from "./format-1.js";
-import type { Loop } from "./loop.js";
+import type { Loop } from "./loop-options.js";
 import { type CallHints, type CompactionPlan, ContextOverflow, type Reply } from "./model.js";
 
 /** One loop's messages, kept within its model's context window. */

@@ -1,53 +1,23 @@
 import {
-  type Context,
   type Generated,
-  type Message,
   PurserError,
   type ReplySource,
   type StoredMessage,
-  type ToolChoice,
   type ToolResultPart,
   textOf,
   type Usage,
 } from "@purser/core";
-import type { z } from "zod";
-import type { Action, Checker, Takeover } from "./actions.js";
+import type { Takeover } from "./actions.js";
 import { judge } from "./answer.js";
-import type { Compaction } from "./compaction.js";
 import { Conversation } from "./conversation.js";
 import * as format1 from "./format-1.js";
-import type { CallHints, LoopModel } from "./model.js";
-import type { Setup } from "./prompts.js";
+import type { Loop } from "./loop-options.js";
 import { performAll } from "./round.js";
-import type { Rounds } from "./rounds.js";
 import { Spinning } from "./spinning.js";
 
 const MAX_EMPTY_REPLIES = 3;
 const MAX_REPAIRS = 2;
 const MAX_PAUSES = 10;
-
-export interface Loop extends Pick<CallHints, "shared"> {
-  ctx: Context;
-  model: LoopModel;
-  setup: Setup;
-  messages: readonly Message[];
-  actions: Action[];
-  /** For the first round. */
-  toolChoice?: ToolChoice;
-  /** The answer must satisfy each in turn. */
-  schemas: z.ZodType[];
-  check: Checker;
-  rounds?: Rounds;
-  /** Its instance's journal was begun in format 1. */
-  isFormat1: boolean;
-  /** Given each message that the loop adds, and the conversation with it. */
-  onMessage?(message: Message, conversation: readonly Message[]): void;
-  onCompaction?(compaction: Compaction): void;
-  /** Given what the model says on its way to an answer. */
-  onRemark?(text: string): void;
-  /** Given each request for tools before they run, and each result as it comes, in a message of its own. */
-  onToolMessage?(message: Message): void;
-}
 
 export interface LoopResult extends Generated<unknown> {
   added: StoredMessage[];

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { defineAgent } from "./agent.js";
+import { defineAgent } from "./define-agent.js";
 import { defineFleet, type FleetOptions } from "./fleet.js";
 import { defineTool } from "./tool.js";
 

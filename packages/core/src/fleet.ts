@@ -1,7 +1,8 @@
 import { z } from "zod";
-import { type Agent, type AgentReference, agentSchema, type BroughtBy, roleOf } from "./agent.js";
+import { type Agent, type AgentReference, type BroughtBy, roleOf } from "./agent.js";
 import { type Caps, capsSchema } from "./caps.js";
 import { checkersIn } from "./contract.js";
+import { agentSchema } from "./define-agent.js";
 import { PurserError } from "./errors.js";
 import { type HandbackOptions, handbackSchema } from "./handback.js";
 import { type Limits, limitsSchema } from "./limits.js";

@@ -11,6 +11,7 @@ export type * from "./context.js";
 export * from "./contract.js";
 export * from "./data.js";
 export * from "./dates.js";
+export * from "./define-agent.js";
 export * from "./errors.js";
 export * from "./files.js";
 export * from "./fleet.js";

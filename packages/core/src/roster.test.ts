@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { type Agent, defineAgent } from "./agent.js";
+import type { Agent } from "./agent.js";
+import { defineAgent } from "./define-agent.js";
 import { defineFleet } from "./fleet.js";
 
 const agent = (role: string, settings = {}): Agent => defineAgent({ role, run: () => null, ...settings });
