@@ -58,6 +58,16 @@ test("the test command gets its arguments, and its status is ours", () => {
   expect(run(["test", "-t", "x"], { STATUS: "3" })).toMatchObject({ status: 3, stdout: '["run","-t","x"]\n' });
 });
 
+test("check needs no Redis, and runs the unit tests once the linter and the type checker have passed", () => {
+  const npm = 'mkdir -p node_modules; cp package-lock.json node_modules/.package-lock.json; [ "$3" != "$FAILS" ]';
+  const { run } = checkout({ npm });
+  expect(run(["check"])).toMatchObject({ status: 0, stdout: '["run","--project=unit"]\n' });
+  for (const FAILS of ["lint", "typecheck"]) {
+    const stderr = expect.stringContaining(`npm run ${FAILS} failed`);
+    expect(run(["check"], { FAILS })).toMatchObject({ status: 1, stdout: "", stderr });
+  }
+});
+
 test("a failed install stops with the remedy and no stack trace", () => {
   const { status, stderr } = checkout({ npm: "exit 1" }).run(["start"]);
   expect(status).toBe(1);

@@ -71,6 +71,8 @@ test("the linter refuses imports that point the wrong way, and no others", () =>
     "packages/testing/src/*.ts -> ioredis",
     "apps/cli/src/*.ts -> ioredis",
     "examples/*.ts -> bullmq",
+    "packages/engine/src/*.test.ts -> node:child_process",
+    "apps/cli/src/*.test.ts -> ../../../test/support/rig.js",
   ];
   const right = [
     "packages/core/src/*.ts -> zod",
