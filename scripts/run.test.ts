@@ -90,6 +90,12 @@ test("a running Docker makes an install needless", () => {
   expect(stderr).not.toContain("Redis");
 });
 
+test("nothing is installed for a run that asks for a container", () => {
+  const { status, stderr } = checkout({ docker: "exit 1", brew: "" }).run(["test"], { PURSER_TEST_REDIS: "container" });
+  expect(status).toBe(0);
+  expect(stderr).not.toContain("Redis");
+});
+
 test("REDIS_URL serves the example, but never the tests", () => {
   const { run } = checkout({});
   expect(run(["start"], { REDIS_URL: "unused" }).status).toBe(0);

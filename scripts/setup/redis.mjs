@@ -56,6 +56,8 @@ export async function ensureRedis(root) {
   const prefix = join(root, ".tools/redis");
   process.env.PATH = [process.env.PATH, join(prefix, "bin")].join(delimiter);
   if (works("redis-server", "--version") || works("docker", "version")) return;
+  // An install would not help: the suite's set-up is about to say that Docker is missing.
+  if (process.env.PURSER_TEST_REDIS === "container") return;
 
   say("Found no Redis and no running Docker.");
   for await (const commands of installers(prefix)) {

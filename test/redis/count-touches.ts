@@ -4,12 +4,12 @@ import { afterAll, beforeEach } from "vitest";
 
 /** ioredis reports each command here. */
 const COMMANDS = "tracing:ioredis:command:start";
-// `testFleet` starts a server of its own, on a socket: the chosen program, but never a cluster or one with sentinels.
-const isTopology = /^redis\+(cluster|sentinel):/.test(process.env.PURSER_TEST_REDIS_URL as string);
+// `testFleet` starts a server of its own, on a socket: the chosen program, but never one of these kinds.
+const isOnPort = ["cluster", "container", "sentinel"].includes(process.env.PURSER_TEST_REDIS as string);
 let meta: { touched?: boolean } = {};
 
 function mark({ serverPort }) {
-  if (!isTopology || serverPort) meta.touched = true;
+  if (!isOnPort || serverPort) meta.touched = true;
 }
 
 subscribe(COMMANDS, mark);

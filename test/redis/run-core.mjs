@@ -6,7 +6,7 @@ import { join } from "node:path";
 
 const [kind, ...files] = process.argv.slice(2);
 if (!kind) {
-  process.stderr.write("Name the kind of Redis: cluster, sentinel, valkey or redis8.\n");
+  process.stderr.write("Name the kind of Redis: cluster, container, sentinel, valkey or redis8.\n");
   process.exit(2);
 }
 

@@ -18,6 +18,8 @@ function startProgram(variable: string): Promise<RunningRedis> {
 
 const KINDS: Record<string, () => Promise<RunningRedis>> = {
   cluster: startCluster,
+  // testcontainers is slow to load, and no other kind needs it.
+  container: async () => (await import("../redis/container.js")).startContainerRedis(),
   sentinel: startSentinels,
   valkey: () => startProgram("PURSER_TEST_VALKEY"),
   redis8: () => startProgram("PURSER_TEST_REDIS8"),
