@@ -32,7 +32,11 @@ test("the image, extended with a fleet, serves a run without root and stops clea
     onTestFinished(async () => void (await started.stop()));
     return started;
   };
-  await start(new GenericContainer("redis:8-alpine").withNetworkAliases("redis"), /Ready to accept connections/);
+  const durable = ["redis-server", "--appendonly", "yes", "--appendfsync", "always"];
+  await start(
+    new GenericContainer("redis:8-alpine").withCommand(durable).withNetworkAliases("redis"),
+    /Ready to accept connections/,
+  );
   const worker = await start(
     image.withCommand(["worker", "fleet.ts"]).withEnvironment({ REDIS_URL: "redis://redis:6379" }),
     /"msg":"ready"/,
