@@ -2,7 +2,7 @@
   ARGV[1]  the arguments of a `claim` to make last, or ""
   ARGV[2]  the last mark that the caller has acted on (see eras.lua), or ""
   ARGV     then, for each transition, its name and its arguments as one JSON object
-  Reply    { answers, claim, wakes, sweepInMs, rewound, faults }.
+  Reply    { answers, claim, jobs, sweepInMs, rewound, faults }.
            It stops early when it has done a batch of work; the caller resends the rest.
 ]]
 local Delivery = require("agent/delivery")
@@ -65,7 +65,7 @@ local function main()
     if bytes >= Batch.BYTES or Batch.isScriptFull() then break end
   end
   if ARGV[1] ~= "" then reply.claim = Json.raw(run("claim", ARGV[1])) end
-  Delivery.requestJobs()
+  Delivery.wakeWorkers()
   Records.flush()
   Deferred.store()
   Stats.flush()

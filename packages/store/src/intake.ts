@@ -10,7 +10,7 @@ const POLL_MS = 250;
 const POLLS_PER_RECONCILE = 4;
 
 /** See claim.lua. */
-type Reason = "job" | "poll" | "backlog";
+type Reason = "woken" | "poll" | "backlog";
 
 interface Slots {
   role: string;
@@ -46,7 +46,7 @@ interface IntakeOptions {
   run(turn: Claimed): Promise<void>;
 }
 
-/** Claims a worker's turns: when a job comes, along with its other scripts, and by polling in case a job is lost. */
+/** Claims a worker's turns: when a notice or a job comes, along with its other scripts, and by polling in case those are lost. */
 export class Intake {
   private readonly slots: Map<string, Slots>;
   private readonly turns = new Map<Claimed, Promise<void>>();
@@ -71,6 +71,12 @@ export class Intake {
 
   heldOf(role: string): number {
     return this.slots.get(role)?.held ?? 0;
+  }
+
+  /** A script has said that this role has instances due. */
+  wake(role: string): void {
+    const slots = this.slots.get(role);
+    if (slots) this.look(slots, "woken");
   }
 
   /** Takes what a job announces. It resolves only once there is room again, so a full worker leaves jobs to others. */

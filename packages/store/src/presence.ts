@@ -36,6 +36,8 @@ interface PresenceOptions {
   /** A running instance's journal has reached `length`; without one, the turn may have been taken away. */
   onSignal(ref: string, length: number | undefined): void;
   onEnded(ref: string): void;
+  /** That role has instances due. */
+  onDue(role: string): void;
   tripwires(): Tripwires;
   /** Redis no longer knows the fleet, as after a restart without persistence. */
   onUnregistered(): Promise<void>;
@@ -63,6 +65,7 @@ export class Presence {
   }
 
   private signal(text: string): void {
+    if (text.startsWith("due ")) return this.options.onDue(text.slice("due ".length));
     const [run, index, length] = text.split(".");
     if (length === "ended") this.options.onEnded(`${run}.${index}`);
     this.options.onSignal(`${run}.${index}`, Number(length) || undefined);

@@ -28,7 +28,7 @@ type ScriptName = "purser" | "purserWhenFull";
 type Script = (prefix: string, claim: string, witnessed: string, ...transitions: string[]) => Promise<string>;
 
 interface ScriptReply extends Answers {
-  wakes?: string[];
+  jobs?: string[];
   sweepInMs?: number;
   rewound?: true;
   faults?: Fault[];

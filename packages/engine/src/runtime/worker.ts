@@ -69,6 +69,7 @@ export async function startWorker({
     onSignal: (ref, length) => runner.poke(ref, length),
     // Not left to the turn, whose next exchange a full Redis would refuse.
     onEnded: (ref) => runner.calls.abort(ref),
+    onDue: (role) => void opened.then((intake) => intake.wake(role)),
     tripwires: () => runner.calls.tripwires(),
     onUnregistered: announce,
   });

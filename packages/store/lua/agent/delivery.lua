@@ -13,12 +13,13 @@ local Waits = require("run/waits")
 
 local Delivery = {}
 
--- How long a role's job is taken to be on its way.
-local JOB_MS = 1000
+-- How long a worker that was woken is taken to be on its way.
+local WAKE_MS = 1000
 local lastDue = realMicros
 
--- By role: those that may have instances due with no worker on the way, and the turns that the caller has just let go.
-Delivery.woken, Delivery.freed = {}, {}
+-- By role: those that may have instances due with no worker on the way; those of which the caller has taken what it can;
+-- and the turns that the caller has just let go.
+Delivery.woken, Delivery.tried, Delivery.freed = {}, {}, {}
 
 function Delivery.dueKey(role)
   return prefix .. "due:" .. role
@@ -64,20 +65,33 @@ function Delivery.queue(agent)
   redis.call("ZADD", queueOf(agent), agent.company or lastDue, Agents.ref(agent))
 end
 
---[[ Ends a script: has its caller add a BullMQ job for each role that is left with instances due. One job is enough, since
-  the worker that gets it asks for another for what it cannot take. If it is lost, workers find the instances when they poll.
+-- The workers that have polled for a role lately, by when.
+function Delivery.servingKey(role)
+  return prefix .. "serving:" .. role
+end
+
+-- True if one of the role's workers has heard that it has instances due.
+local function tellWorker(role)
+  local worker = redis.call("ZRANDMEMBER", Delivery.servingKey(role))
+  return worker and redis.call("PUBLISH", prefix .. "signals:" .. worker, "due " .. role) > 0
+end
+
+--[[ Ends a script: wakes a worker for each role that is left with instances due. One is enough, since it has another woken
+  for what it cannot take. The first is told directly. After that, the caller adds a BullMQ job, which goes to one with room.
+  If either is lost, workers find the instances when they poll.
 ]]
-function Delivery.requestJobs()
+function Delivery.wakeWorkers()
   for role in pairs(Delivery.woken) do
     local isDue = redis.call("EXISTS", Delivery.dueKey(role)) == 1
-    if isDue and redis.call("SET", prefix .. "bell:" .. role, "", "NX", "PX", JOB_MS) then
-      reply.wakes = reply.wakes or {}
-      table.insert(reply.wakes, role)
+    local needsWorker = isDue and redis.call("SET", prefix .. "bell:" .. role, "", "NX", "PX", WAKE_MS)
+    if needsWorker and (Delivery.tried[role] or not tellWorker(role)) then
+      reply.jobs = reply.jobs or {}
+      table.insert(reply.jobs, role)
     end
   end
 end
 
-function Delivery.noteJobTaken(role)
+function Delivery.noteWoken(role)
   redis.call("DEL", prefix .. "bell:" .. role)
   Delivery.woken[role] = true
 end

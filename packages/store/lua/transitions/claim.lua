@@ -1,6 +1,6 @@
 --[[ Begins turns: leases due instances to a worker, oldest first, each under a new epoch.
   Args    worker, leaseMs, version (JSON), traced
-          roles  { role, concurrency, held (its turns now), why }. `why` is `job` if it has one of that role's, and `poll`
+          roles  { role, concurrency, held (its turns now), why }. `why` is `woken` after a notice or a job, and `poll`
                  or `backlog` to look anyway; without it, only what this script made due is looked for
           holds  now and then: the refs of all the turns that it knows of
   Reply   { turns, backlog (the roles that have more due), mustEmpty (see trials.lua) }
@@ -78,7 +78,7 @@ end
 
 -- How many more turns bring a worker level with the others, so that slow ones do not all gather in the quickest to ask.
 local function shareOf(wanted, held, worker)
-  local key = prefix .. "serving:" .. wanted.role
+  local key = Delivery.servingKey(wanted.role)
   if wanted.why == "poll" then
     redis.call("ZADD", key, realNow, worker)
     redis.call("ZREMRANGEBYSCORE", key, 0, realNow - SERVING_MS)
@@ -87,7 +87,7 @@ local function shareOf(wanted, held, worker)
   local workers = redis.call("ZCARD", key)
   if workers <= 1 then return math.huge end
   local share = math.ceil((redis.call("ZCARD", Delivery.dueKey(wanted.role)) + Stats.running(wanted.role)) / workers) - held
-  return wanted.why == "job" and math.max(share, 1) or share
+  return wanted.why == "woken" and math.max(share, 1) or share
 end
 
 local function take(wanted, args, turns)
@@ -122,9 +122,10 @@ function Transitions.claim(args)
     return true
   end)
   for _, wanted in ipairs(roles) do
-    if wanted.why == "job" and takesOthers then Delivery.noteJobTaken(wanted.role) end
+    if wanted.why == "job" and takesOthers then Delivery.noteWoken(wanted.role) end
     if takesOthers and (wanted.why or Delivery.woken[wanted.role]) then
       take(wanted, args, turns)
+      Delivery.tried[wanted.role] = true
       if redis.call("EXISTS", Delivery.dueKey(wanted.role)) == 1 then backlog[#backlog + 1] = wanted.role end
     end
   end

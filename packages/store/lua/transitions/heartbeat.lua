@@ -1,3 +1,4 @@
+local Delivery = require("agent/delivery")
 local Pauses = require("agent/pauses")
 local Breakers = require("calls/breakers")
 local Leases = require("fleet/leases")
@@ -18,7 +19,7 @@ function Transitions.heartbeat(args)
   Leases.renew(args.worker, args.leaseMs)
   Leases.noteConnection(args.worker)
   if args.leaseMs == 0 then
-    for _, role in ipairs(args.roles or {}) do redis.call("ZREM", prefix .. "serving:" .. role, args.worker) end
+    for _, role in ipairs(args.roles or {}) do redis.call("ZREM", Delivery.servingKey(role), args.worker) end
     Leases.reclaim(args.worker)
     redis.call("DEL", key)
   end
