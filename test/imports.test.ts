@@ -39,8 +39,8 @@ test("the linter refuses a circle of imports, and allows one of types only where
     "packages/core/src/tool.ts": valueFrom("agent"),
   };
   const right = {
-    "packages/core/src/context.ts": typeFrom("contract"),
-    "packages/core/src/contract.ts": typeFrom("context"),
+    "packages/core/src/run/context.ts": typeFrom("contract"),
+    "packages/core/src/run/contract.ts": typeFrom("context"),
   };
   expect(breaking("noImportCycles", { ...wrong, ...right })).toEqual(Object.keys(wrong));
 });

@@ -5,7 +5,7 @@ import { loadTokens } from "@purser/api/tokens";
 import { createLogger } from "@purser/core/log";
 import { startWorker } from "@purser/engine";
 import { startThrowawayRedis } from "@purser/redis-server/throwaway";
-import { socketUrl } from "@purser/store/socket-url";
+import { socketUrl } from "@purser/store/connection/socket-url";
 import { defineAgent, defineFleet } from "purser";
 import { expect, onTestFinished, test } from "vitest";
 import { FLEET, shell } from "../cli/helpers.js";

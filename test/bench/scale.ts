@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { countDue } from "@purser/store/upkeep";
+import { countDue } from "@purser/store/fleet/upkeep";
 import { serveJson } from "../support/http.js";
 import { MAIN } from "../support/purser-process.js";
 import { median } from "./speed/load.mjs";

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { findLocalServer, redisMissing } from "@purser/redis-server/find";
 import { launch, type ServerProcess, tethered } from "@purser/redis-server/process";
 import { makeSocketFolder } from "@purser/redis-server/socket-path";
-import { socketUrl } from "@purser/store/socket-url";
+import { socketUrl } from "@purser/store/connection/socket-url";
 import { Redis } from "ioredis";
 import { startProxy } from "../support/proxy.js";
 

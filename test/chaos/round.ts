@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { listRuns } from "@purser/store/runs";
+import { listRuns } from "@purser/store/run/runs";
 import { Store } from "@purser/store/store";
 import { type Client, connect } from "purser";
 import { startPurser } from "../support/purser-process.js";

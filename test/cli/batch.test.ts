@@ -1,6 +1,6 @@
 import { appendFileSync, readFileSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { purge } from "@purser/store/fleet/upkeep";
 import { Store } from "@purser/store/store";
-import { purge } from "@purser/store/upkeep";
 import type { Client } from "purser";
 import { expect, test } from "vitest";
 import { eventually } from "../support/eventually.js";

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { exportRun, startSupervisor } from "@purser/control";
-import { listExpired, purge } from "@purser/store/upkeep";
+import { listExpired, purge } from "@purser/store/fleet/upkeep";
 import { pino } from "pino";
 import { defineAgent } from "purser";
 import { expect, onTestFinished } from "vitest";

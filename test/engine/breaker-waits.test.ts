@@ -1,5 +1,5 @@
-import { listBreakers, resetBreakers } from "@purser/store/controls";
-import { readDepths } from "@purser/store/stats";
+import { listBreakers, resetBreakers } from "@purser/store/fleet/controls";
+import { readDepths } from "@purser/store/fleet/stats";
 import { defineAgent, defineTool, type Run } from "purser";
 import { scriptedModel } from "purser/testing";
 import { expect } from "vitest";

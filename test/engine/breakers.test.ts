@@ -1,4 +1,4 @@
-import { listBreakers, resetBreakers } from "@purser/store/controls";
+import { listBreakers, resetBreakers } from "@purser/store/fleet/controls";
 import { defineAgent, defineTool, type ModelEntry, type Tool } from "purser";
 import { scriptedModel } from "purser/testing";
 import { expect } from "vitest";

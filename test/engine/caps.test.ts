@@ -1,4 +1,4 @@
-import { readSpend } from "@purser/store/stats";
+import { readSpend } from "@purser/store/fleet/stats";
 import { defineAgent } from "purser";
 import { scriptedModel } from "purser/testing";
 import { expect } from "vitest";

@@ -1,6 +1,6 @@
 import { startSupervisor } from "@purser/control";
 import { createLogger } from "@purser/core/log";
-import { listRuns } from "@purser/store/runs";
+import { listRuns } from "@purser/store/run/runs";
 import { defineAgent, defineTool, type StartOptions } from "purser";
 import { scriptedModel } from "purser/testing";
 import { expect, onTestFinished } from "vitest";

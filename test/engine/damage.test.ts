@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { createLogger } from "@purser/core/log";
-import { listFaults } from "@purser/store/faults";
-import { readDepths, readSpend } from "@purser/store/stats";
+import { readDepths, readSpend } from "@purser/store/fleet/stats";
+import { listFaults } from "@purser/store/run/faults";
 import { defineAgent, defineTool, type Run, type StartOptions } from "purser";
 import { scriptedModel } from "purser/testing";
 import { expect, vi } from "vitest";

@@ -1,4 +1,4 @@
-import { flipSwitch } from "@purser/store/controls";
+import { flipSwitch } from "@purser/store/fleet/controls";
 import { defineTool } from "purser";
 import { expect } from "vitest";
 import { eventually } from "../support/eventually.js";

@@ -1,4 +1,4 @@
-import { flipSwitch, listBreakers } from "@purser/store/controls";
+import { flipSwitch, listBreakers } from "@purser/store/fleet/controls";
 import { defineAgent, type ModelEntry, type Run } from "purser";
 import { scriptedModel } from "purser/testing";
 import { expect } from "vitest";

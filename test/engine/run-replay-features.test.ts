@@ -1,5 +1,5 @@
 import { compareReplay, recordRun, startReplay } from "@purser/control";
-import { readNewHistory } from "@purser/store/standing";
+import { readNewHistory } from "@purser/store/fleet/standing";
 import { defineAgent, defineTool } from "purser";
 import * as teams from "purser/teams";
 import { scriptedModel } from "purser/testing";

@@ -1,4 +1,4 @@
-import { purge } from "@purser/store/upkeep";
+import { purge } from "@purser/store/fleet/upkeep";
 import { defineAgent } from "purser";
 import { expect } from "vitest";
 import { collect, eventually } from "../support/eventually.js";

@@ -1,6 +1,6 @@
 // A successor is the run that a resumed batch starts for a line that ended badly.
 import { startSuccessor } from "@purser/control";
-import { flipSwitch } from "@purser/store/controls";
+import { flipSwitch } from "@purser/store/fleet/controls";
 import { type Context, defineAgent, defineTool, type Run, UnknownOutcomeError } from "purser";
 import { scriptedModel } from "purser/testing";
 import { expect } from "vitest";

@@ -1,4 +1,4 @@
-import { readRegistry } from "@purser/store/registry";
+import { readRegistry } from "@purser/store/fleet/registry";
 import { expect } from "vitest";
 import { test } from "../support/rig.js";
 import { FLEET, fleetValues } from "./chart.js";

@@ -1,4 +1,4 @@
-import { consume } from "@purser/store/consumer";
+import { consume } from "@purser/store/fleet/consumer";
 import { Store } from "@purser/store/store";
 import { Worker } from "bullmq";
 import { expect, onTestFinished, vi } from "vitest";

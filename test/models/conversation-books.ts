@@ -1,5 +1,5 @@
 // Compares a run's ledger with the simulator's bill.
-import type { LedgerLine } from "@purser/store/streams";
+import type { LedgerLine } from "@purser/store/run/streams";
 import type { Budget } from "purser";
 import { totalOf } from "../simulators/bill.js";
 import type { Call } from "../simulators/index.js";

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { recordRun } from "@purser/control";
-import { purge } from "@purser/store/upkeep";
+import { purge } from "@purser/store/fleet/upkeep";
 import { defineAgent, defineFleet, defineTool, file } from "purser";
 import { scriptedModel, testFleet } from "purser/testing";
 import { expect, onTestFinished } from "vitest";

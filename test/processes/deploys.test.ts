@@ -1,4 +1,4 @@
-import { readCounts, readDepths } from "@purser/store/stats";
+import { readCounts, readDepths } from "@purser/store/fleet/stats";
 import { expect } from "vitest";
 import { eventually } from "../support/eventually.js";
 import { gate, never } from "../support/gate.js";

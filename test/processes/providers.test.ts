@@ -1,4 +1,4 @@
-import { listBreakers } from "@purser/store/controls";
+import { listBreakers } from "@purser/store/fleet/controls";
 import { expect } from "vitest";
 import { eventually } from "../support/eventually.js";
 import { gate } from "../support/gate.js";

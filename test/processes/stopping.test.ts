@@ -1,4 +1,4 @@
-import { flipSwitch, listBreakers } from "@purser/store/controls";
+import { flipSwitch, listBreakers } from "@purser/store/fleet/controls";
 import type { Run } from "purser";
 import { expect } from "vitest";
 import { eventually } from "../support/eventually.js";

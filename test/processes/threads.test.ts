@@ -1,5 +1,5 @@
 import { unmarkData } from "@purser/core";
-import { readThread, threadKey } from "@purser/store/threads";
+import { readThread, threadKey } from "@purser/store/run/threads";
 import { expect } from "vitest";
 import { eventually } from "../support/eventually.js";
 import { test } from "../support/rig.js";

@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { startThrowawayRedis } from "@purser/redis-server/throwaway";
-import { readRegistry } from "@purser/store/registry";
+import { readRegistry } from "@purser/store/fleet/registry";
 import { defineTool } from "purser";
 import { expect, onTestFinished, vi } from "vitest";
 import { shell } from "../cli/helpers.js";

@@ -1,5 +1,5 @@
 // What must hold of a run, however badly the model answered.
-import type { LedgerLine } from "@purser/store/streams";
+import type { LedgerLine } from "@purser/store/run/streams";
 import type { RunResult } from "purser";
 import type { Count, MeteredCall } from "./meter.js";
 

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
+import { type LedgerLine, readLedger } from "@purser/store/run/streams";
 import { Store } from "@purser/store/store";
-import { type LedgerLine, readLedger } from "@purser/store/streams";
 import type { RunResult } from "purser";
 import { MAIN, type PurserProcess, startPurser } from "../support/purser-process.js";
 import type { Meter } from "./meter.js";

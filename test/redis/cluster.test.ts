@@ -1,4 +1,4 @@
-import { listFleets } from "@purser/store/servers";
+import { listFleets } from "@purser/store/connection/servers";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { shell } from "../cli/helpers.js";
 import { eventually } from "../support/eventually.js";

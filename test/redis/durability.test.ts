@@ -1,5 +1,5 @@
 import { openClient } from "@purser/client";
-import { readDurability } from "@purser/store/stats";
+import { readDurability } from "@purser/store/fleet/stats";
 import { connect } from "purser";
 import { describe, expect, test } from "vitest";
 import { shell } from "../cli/helpers.js";

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readMemoryUse } from "@purser/store/servers";
+import { readMemoryUse } from "@purser/store/connection/servers";
 import { Store } from "@purser/store/store";
 import { expect, onTestFinished, test } from "vitest";
 import { own } from "./helpers.js";

@@ -1,4 +1,4 @@
-import { readDurability } from "@purser/store/stats";
+import { readDurability } from "@purser/store/fleet/stats";
 import { defineAgent, defineTool } from "purser";
 import { expect, onTestFinished, test } from "vitest";
 import { startReplicatedRedis } from "../chaos/replication.js";

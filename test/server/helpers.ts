@@ -4,7 +4,7 @@ import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { socketPathOf } from "@purser/store/socket-url";
+import { socketPathOf } from "@purser/store/connection/socket-url";
 import { Redis } from "ioredis";
 import { onTestFinished } from "vitest";
 

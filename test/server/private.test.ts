@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { findLocalServer } from "@purser/redis-server/find";
 import { type PrivateRedis, usePrivateRedis } from "@purser/redis-server/private";
 import { startThrowawayRedis } from "@purser/redis-server/throwaway";
-import { socketPathOf, socketUrl } from "@purser/store/socket-url";
+import { socketPathOf, socketUrl } from "@purser/store/connection/socket-url";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { isRunning, open, startCommand, tempFolder } from "./helpers.js";
 

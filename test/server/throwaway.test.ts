@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, symlinkSync, watch } from "node:fs"
 import { dirname, join } from "node:path";
 import { findLocalServer } from "@purser/redis-server/find";
 import { startThrowawayRedis } from "@purser/redis-server/throwaway";
-import { socketPathOf } from "@purser/store/socket-url";
+import { socketPathOf } from "@purser/store/connection/socket-url";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { isRunning, open, startCommand, tempFolder } from "./helpers.js";
 

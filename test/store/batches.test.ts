@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { readRun, startRun } from "@purser/store/runs";
+import { readRun, startRun } from "@purser/store/run/runs";
 import { expect, vi } from "vitest";
 import { openOwn, order, startPuppet, test } from "./driver.js";
 

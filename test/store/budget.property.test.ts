@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { auditRun } from "@purser/control";
-import { readWholeRun } from "@purser/store/runs";
+import { readWholeRun } from "@purser/store/run/runs";
 import fc from "fast-check";
 import { expect } from "vitest";
 import { BudgetModel } from "./budget-model.js";

@@ -1,6 +1,6 @@
-import { readRun } from "@purser/store/runs";
-import { allEnvelopes, readLedger } from "@purser/store/streams";
-import { sweep } from "@purser/store/upkeep";
+import { sweep } from "@purser/store/fleet/upkeep";
+import { readRun } from "@purser/store/run/runs";
+import { allEnvelopes, readLedger } from "@purser/store/run/streams";
 import { expect } from "vitest";
 import { modelCall, order, startPuppet, test } from "./driver.js";
 

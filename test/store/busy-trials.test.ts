@@ -1,6 +1,6 @@
-import { readRun } from "@purser/store/runs";
-import { leave } from "@purser/store/turns";
-import { sweep } from "@purser/store/upkeep";
+import { leave } from "@purser/store/agent/turns";
+import { sweep } from "@purser/store/fleet/upkeep";
+import { readRun } from "@purser/store/run/runs";
 import { expect } from "vitest";
 import { startPuppet, test } from "./driver.js";
 

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { startThrowawayRedis } from "@purser/redis-server/throwaway";
-import { consume } from "@purser/store/consumer";
+import { consume } from "@purser/store/fleet/consumer";
 import { Store } from "@purser/store/store";
 import { expect, onTestFinished, test } from "vitest";
 import { gate } from "../support/gate.js";

@@ -2,10 +2,10 @@ import { randomUUID } from "node:crypto";
 import { auditFleet } from "@purser/control";
 import { defineAgent, defineFleet } from "@purser/core";
 import { startThrowawayRedis } from "@purser/redis-server/throwaway";
-import { readRegistry, register } from "@purser/store/registry";
-import { readWholeRun, startRun } from "@purser/store/runs";
+import { advance, leave, settle } from "@purser/store/agent/turns";
+import { readRegistry, register } from "@purser/store/fleet/registry";
+import { readWholeRun, startRun } from "@purser/store/run/runs";
 import { Store } from "@purser/store/store";
-import { advance, leave, settle } from "@purser/store/turns";
 import { test as base, expect, onTestFinished } from "vitest";
 
 export const order = (role = "plain") => ({ role, deliverable: '"work"' });

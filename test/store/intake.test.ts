@@ -1,5 +1,5 @@
-import { Intake } from "@purser/store/intake";
-import { leave } from "@purser/store/turns";
+import { leave } from "@purser/store/agent/turns";
+import { Intake } from "@purser/store/fleet/intake";
 import { expect, vi } from "vitest";
 import { eventually } from "../support/eventually.js";
 import { gate } from "../support/gate.js";

@@ -1,5 +1,5 @@
-import { readRun } from "@purser/store/runs";
-import { advance, leave } from "@purser/store/turns";
+import { advance, leave } from "@purser/store/agent/turns";
+import { readRun } from "@purser/store/run/runs";
 import { expect } from "vitest";
 import { startPuppet, test } from "./driver.js";
 

@@ -1,12 +1,12 @@
 import { auditRun } from "@purser/control";
 import { defineAgent, defineFleet } from "@purser/core";
 import { startThrowawayRedis } from "@purser/redis-server/throwaway";
-import { register } from "@purser/store/registry";
-import { readRun, readWholeRun } from "@purser/store/runs";
+import { readInstance } from "@purser/store/agent/turns";
+import { register } from "@purser/store/fleet/registry";
+import { advanceClock, countDue, sweep } from "@purser/store/fleet/upkeep";
+import { readRun, readWholeRun } from "@purser/store/run/runs";
+import { readEvents } from "@purser/store/run/streams";
 import { Store } from "@purser/store/store";
-import { readEvents } from "@purser/store/streams";
-import { readInstance } from "@purser/store/turns";
-import { advanceClock, countDue, sweep } from "@purser/store/upkeep";
 import { expect, onTestFinished } from "vitest";
 import { own } from "../redis/helpers.js";
 import { startDurableRedis } from "../support/durable-redis.js";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { findLocalServer, redisMissing } from "@purser/redis-server/find";
 import { launch, type RunningRedis, tethered } from "@purser/redis-server/process";
 import { makeSocketFolder } from "@purser/redis-server/socket-path";
-import { socketUrl } from "@purser/store/socket-url";
+import { socketUrl } from "@purser/store/connection/socket-url";
 
 export interface DurableRedis extends RunningRedis {
   /** Kills it with SIGKILL, awaits `whileDown`, and starts it again from its files. */

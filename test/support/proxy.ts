@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
-import { socketPathOf } from "@purser/store/socket-url";
+import { socketPathOf } from "@purser/store/connection/socket-url";
 
 export interface RedisProxy {
   url: string;

@@ -1,5 +1,5 @@
 import { DEFAULT_LIMITS, type Limits, messageOf, PurserError, parseExactly } from "@purser/core";
-import { readRegistry } from "@purser/store/registry";
+import { readRegistry } from "@purser/store/fleet/registry";
 import type { Store } from "@purser/store/store";
 import type { Context } from "hono";
 import { bodyLimit } from "hono/body-limit";

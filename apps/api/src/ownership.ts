@@ -1,6 +1,6 @@
 import { PurserError } from "@purser/core";
-import { readApproval } from "@purser/store/approvals";
-import { readRun } from "@purser/store/runs";
+import { readApproval } from "@purser/store/agent/approvals";
+import { readRun } from "@purser/store/run/runs";
 import type { Store } from "@purser/store/store";
 import type { Caller } from "./auth.js";
 

@@ -1,4 +1,4 @@
-import { listSwitches, parseSwitch, type SwitchScope } from "@purser/store/controls";
+import { listSwitches, parseSwitch, type SwitchScope } from "@purser/store/fleet/controls";
 import type { Store } from "@purser/store/store";
 import type { Advise } from "./advice.js";
 

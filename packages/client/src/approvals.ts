@@ -1,6 +1,12 @@
 import { type Approval, DEFAULT_LIMITS, type Decision, encodePayload, PurserError, parse } from "@purser/core";
-import { confirmDecision, decide, listApprovals, readApproval, type StoredApproval } from "@purser/store/approvals";
-import { readRegistry } from "@purser/store/registry";
+import {
+  confirmDecision,
+  decide,
+  listApprovals,
+  readApproval,
+  type StoredApproval,
+} from "@purser/store/agent/approvals";
+import { readRegistry } from "@purser/store/fleet/registry";
 import type { Store } from "@purser/store/store";
 import { z } from "zod";
 import { fromLooseSchema } from "./schemas.js";

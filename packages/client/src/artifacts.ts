@@ -1,6 +1,6 @@
 import { DEFAULT_LIMITS, labelSchema, parse, type Range } from "@purser/core";
-import { ArtifactStore } from "@purser/store/artifacts";
-import { readRegistry } from "@purser/store/registry";
+import { readRegistry } from "@purser/store/fleet/registry";
+import { ArtifactStore } from "@purser/store/run/artifacts";
 import type { Store } from "@purser/store/store";
 
 /** A run reads only the artifacts of its own `tenant`. */

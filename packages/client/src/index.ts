@@ -1,4 +1,4 @@
-export { statusOf, summarizeRun } from "@purser/store/summaries";
+export { statusOf, summarizeRun } from "@purser/store/run/summaries";
 export type { DecisionInput } from "./approvals.js";
 export { type Client, connect, openClient, type StartOptions } from "./client.js";
 export type { Run } from "./run.js";

@@ -1,10 +1,10 @@
-import { Bell, PurserError, type RunEvent, type RunResult, type RunStatus } from "@purser/core";
-import { type BoardState, readBoard } from "@purser/store/board";
-import { watchEnd } from "@purser/store/endings";
-import { cancelRun, readEndedRun, readWholeRun } from "@purser/store/runs";
+import { PurserError, type RunEvent, type RunResult, type RunStatus, Wakeup } from "@purser/core";
+import { type BoardState, readBoard } from "@purser/store/run/board";
+import { watchEnd } from "@purser/store/run/endings";
+import { cancelRun, readEndedRun, readWholeRun } from "@purser/store/run/runs";
+import { type Page, readEnvelopes, readEvents, START, watchRun } from "@purser/store/run/streams";
+import { resultOf, statusOf } from "@purser/store/run/summaries";
 import type { Store } from "@purser/store/store";
-import { type Page, readEnvelopes, readEvents, START, watchRun } from "@purser/store/streams";
-import { resultOf, statusOf } from "@purser/store/summaries";
 
 /** In case a notice is lost. */
 const POLL_MS = 1_000;
@@ -32,16 +32,16 @@ async function* changes(
   watch: typeof watchRun,
   pollMs?: number,
 ): AsyncGenerator<void> {
-  const bell = new Bell();
-  const stopWatching = await watch(store, id, bell.ring);
-  signal?.addEventListener("abort", bell.ring);
+  const wakeup = new Wakeup();
+  const stopWatching = await watch(store, id, wakeup.notify);
+  signal?.addEventListener("abort", wakeup.notify);
   try {
     while (!signal?.aborted) {
       yield;
-      await bell.wait(pollMs);
+      await wakeup.wait(pollMs);
     }
   } finally {
-    signal?.removeEventListener("abort", bell.ring);
+    signal?.removeEventListener("abort", wakeup.notify);
     stopWatching();
   }
 }

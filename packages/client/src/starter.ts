@@ -17,12 +17,12 @@ import {
   traceparentSchema,
   unknownRoleError,
 } from "@purser/core";
-import { ARTIFACT_REFS, ArtifactStore } from "@purser/store/artifacts";
-import { Files } from "@purser/store/files";
-import { type Registered, readRegistry } from "@purser/store/registry";
-import { type NewRun, startRun } from "@purser/store/runs";
+import { type Registered, readRegistry } from "@purser/store/fleet/registry";
+import { ARTIFACT_REFS, ArtifactStore } from "@purser/store/run/artifacts";
+import { Files } from "@purser/store/run/files";
+import { type NewRun, startRun } from "@purser/store/run/runs";
+import { threadKey } from "@purser/store/run/threads";
 import type { Store } from "@purser/store/store";
-import { threadKey } from "@purser/store/threads";
 import { z } from "zod";
 import { fromLooseSchema } from "./schemas.js";
 

@@ -8,10 +8,10 @@ import {
   toolCallsOf,
   uncompacted,
 } from "@purser/core";
-import { ArtifactStore } from "@purser/store/artifacts";
-import { Files } from "@purser/store/files";
+import { ArtifactStore } from "@purser/store/run/artifacts";
+import { Files } from "@purser/store/run/files";
+import { deleteThread, readThread, readThreadHead, threadKey } from "@purser/store/run/threads";
 import type { Store } from "@purser/store/store";
-import { deleteThread, readThread, readThreadHead, threadKey } from "@purser/store/threads";
 
 export interface Thread {
   /** Oldest first. A thread that was never used has none. A live run's round of tool calls has no results until it has all. */

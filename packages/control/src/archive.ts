@@ -2,9 +2,9 @@ import { randomUUID } from "node:crypto";
 import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { messageOf, PurserError } from "@purser/core";
-import { readRun } from "@purser/store/runs";
+import { listExpired, purge } from "@purser/store/fleet/upkeep";
+import { readRun } from "@purser/store/run/runs";
 import type { Store } from "@purser/store/store";
-import { listExpired, purge } from "@purser/store/upkeep";
 import { exportRun, syncToDisk } from "./export.js";
 
 const DRAFTS = ".partial";

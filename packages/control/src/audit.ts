@@ -1,7 +1,7 @@
 import { type Amounts, PurserError } from "@purser/core";
-import { listRuns, type RunRecord, readRun, readWholeRun } from "@purser/store/runs";
+import { listRuns, type RunRecord, readRun, readWholeRun } from "@purser/store/run/runs";
+import { allEnvelopes, readLedger } from "@purser/store/run/streams";
 import type { Store } from "@purser/store/store";
-import { allEnvelopes, readLedger } from "@purser/store/streams";
 import { addTo, type Books, checkBooks, checkLimits } from "./books.js";
 
 const READS = 3;

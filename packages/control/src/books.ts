@@ -1,5 +1,5 @@
 import { type Amounts, DIMENSIONS, type Dimension } from "@purser/core";
-import type { AgentRecord, NodeRecord, WholeRun } from "@purser/store/runs";
+import type { AgentRecord, NodeRecord, WholeRun } from "@purser/store/run/runs";
 
 /** A run's three accounts of what it spent: its counters, and each agent's sums from the ledger and the envelopes. */
 export interface Books extends WholeRun {

@@ -1,10 +1,10 @@
 import { mkdtemp, open, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { readBoard } from "@purser/store/board";
-import { readWholeRun } from "@purser/store/runs";
+import { readBoard } from "@purser/store/run/board";
+import { readWholeRun } from "@purser/store/run/runs";
+import { allEnvelopes, readLedger } from "@purser/store/run/streams";
+import { resultOf, statusOf } from "@purser/store/run/summaries";
 import type { Store } from "@purser/store/store";
-import { allEnvelopes, readLedger } from "@purser/store/streams";
-import { resultOf, statusOf } from "@purser/store/summaries";
 import { jsonLine, printable } from "./printable.js";
 
 /** Of the folder, which docs/retention.md describes. Fields may be added; any other change needs a new number. */

@@ -9,7 +9,7 @@ import {
   type Suspect,
   type Verdict,
   type WaitsPage,
-} from "@purser/store/findings";
+} from "@purser/store/fleet/findings";
 import type { Store } from "@purser/store/store";
 
 /** Most searches end at one of the first instances that they read, so reads start small and grow. */

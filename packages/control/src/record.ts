@@ -10,12 +10,12 @@ import {
   stampsIn,
   toUserUnit,
 } from "@purser/core";
-import { ARTIFACT_REFS, ArtifactStore } from "@purser/store/artifacts";
-import { readJournal, readSetting } from "@purser/store/journals";
-import { readRun, readWholeRun } from "@purser/store/runs";
+import { ARTIFACT_REFS, ArtifactStore } from "@purser/store/run/artifacts";
+import { readJournal, readSetting } from "@purser/store/run/journals";
+import { readRun, readWholeRun } from "@purser/store/run/runs";
+import { allEnvelopes } from "@purser/store/run/streams";
+import { readThread } from "@purser/store/run/threads";
 import type { Store } from "@purser/store/store";
-import { allEnvelopes } from "@purser/store/streams";
-import { readThread } from "@purser/store/threads";
 
 /** These outcomes are envelopes, which a replay's own agents will write. */
 const FROM_AGENTS = /^(delegate |result of |ask |receive$|verdict$|acceptance$)/;

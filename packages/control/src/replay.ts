@@ -11,7 +11,7 @@ import {
   recordingSchema,
   unknownRoleError,
 } from "@purser/core";
-import { readRegistry } from "@purser/store/registry";
+import { readRegistry } from "@purser/store/fleet/registry";
 import type { Store } from "@purser/store/store";
 import { z } from "zod";
 import { readAgents, readSent } from "./record.js";

@@ -1,9 +1,9 @@
 import { calibrate } from "@purser/arbiter";
-import { actOn, readFindings, watchFor } from "@purser/store/findings";
-import { readNewHistory, writeStanding } from "@purser/store/standing";
+import { Ticker } from "@purser/store/connection/ticker";
+import { actOn, readFindings, watchFor } from "@purser/store/fleet/findings";
+import { readNewHistory, writeStanding } from "@purser/store/fleet/standing";
+import { purge, startUpkeep } from "@purser/store/fleet/upkeep";
 import { Store } from "@purser/store/store";
-import { Ticker } from "@purser/store/ticker";
-import { purge, startUpkeep } from "@purser/store/upkeep";
 import { archiveAndPurge, prepareArchive } from "./archive.js";
 import type { Service, ServiceOptions } from "./service.js";
 

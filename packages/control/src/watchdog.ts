@@ -1,3 +1,4 @@
+import { Ticker } from "@purser/store/connection/ticker";
 import {
   fileVerdicts,
   raiseAlerts,
@@ -6,9 +7,8 @@ import {
   type Verdict,
   type Warning,
   watchFor,
-} from "@purser/store/findings";
+} from "@purser/store/fleet/findings";
 import { Store } from "@purser/store/store";
-import { Ticker } from "@purser/store/ticker";
 import { inspect } from "./inspect.js";
 import type { Service, ServiceOptions } from "./service.js";
 

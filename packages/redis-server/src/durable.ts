@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { userInfo } from "node:os";
 import { join } from "node:path";
-import { socketUrl } from "@purser/store/socket-url";
+import { socketUrl } from "@purser/store/connection/socket-url";
 import { REDIS_IMAGE, startContainer } from "./container.js";
 import { dockerWorks, findLocalServer, redisMissing } from "./find.js";
 import { tryConnect } from "./lock.js";

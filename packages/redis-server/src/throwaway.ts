@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { socketUrl } from "@purser/store/socket-url";
+import { socketUrl } from "@purser/store/connection/socket-url";
 import { startContainer } from "./container.js";
 import { dockerWorks, findLocalServer, redisMissing } from "./find.js";
 import { launch, type RunningRedis, tethered } from "./process.js";

@@ -1,20 +1,28 @@
 // What TypeScript and Lua say to each other. test/store/protocol.test.ts holds the Lua to this table.
 import type { BoardConflict, BoardEntry, BoardKind, Decision, StoredBalances } from "@purser/core";
-import type { StoredApproval } from "./approvals.js";
-import type { Breaker } from "./controls.js";
+import type { StoredApproval } from "./agent/approvals.js";
+import type { JsonText, OrderPayload } from "./agent/steps.js";
+import type { Advanced, Ending, Exchange, Instance, JournalEntry, Lease, Progress, Report } from "./agent/turns.js";
 import type { Mark } from "./durability/durability.js";
 import type { ReplicaCount } from "./durability/verdict.js";
-import type { DeadlockFinding, LoopFinding, Place, StoredTrail, Suspect, WaitsPage, Warning } from "./findings.js";
-import type { Claim, Claims } from "./intake.js";
-import type { Setting } from "./journals.js";
-import type { Beat, Heartbeat } from "./presence.js";
-import type { Policy, Registered, StoredCaps } from "./registry.js";
-import type { AgentRecord, NewRun, RunRecord, Started } from "./runs.js";
-import type { EndedSpan } from "./spans.js";
-import type { JsonText, OrderPayload } from "./steps.js";
-import type { LedgerLine, StoredPage } from "./streams.js";
-import type { ThreadEntry } from "./threads.js";
-import type { Advanced, Ending, Exchange, Instance, JournalEntry, Lease, Progress, Report } from "./turns.js";
+import type { Breaker } from "./fleet/controls.js";
+import type {
+  DeadlockFinding,
+  LoopFinding,
+  Place,
+  StoredTrail,
+  Suspect,
+  WaitsPage,
+  Warning,
+} from "./fleet/findings.js";
+import type { Claim, Claims } from "./fleet/intake.js";
+import type { Beat, Heartbeat } from "./fleet/presence.js";
+import type { Policy, Registered, StoredCaps } from "./fleet/registry.js";
+import type { Setting } from "./run/journals.js";
+import type { AgentRecord, NewRun, RunRecord, Started } from "./run/runs.js";
+import type { EndedSpan } from "./run/spans.js";
+import type { LedgerLine, StoredPage } from "./run/streams.js";
+import type { ThreadEntry } from "./run/threads.js";
 
 interface Transition<Given, Answer> {
   args: Given;

@@ -2,17 +2,17 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, nameSchema, PurserError, parse } from "@purser/core";
 import type { Redis } from "ioredis";
 import { program } from "../generated/lua.js";
-import { type Answers, Batches, type Request } from "./batches.js";
-import { Channels } from "./channels.js";
-import { type ConnectionOptions, connectRedis, prefixOf } from "./connection.js";
+import { type Answers, Batches, type Request } from "./connection/batches.js";
+import { Channels } from "./connection/channels.js";
+import { type ConnectionOptions, connectRedis, prefixOf } from "./connection/connection.js";
+import { explain, FORMAT, newerFormat, PASSING_TROUBLE, unconfirmed } from "./connection/errors.js";
+import { checkPermissions } from "./connection/permissions.js";
+import { parseRedisUrl } from "./connection/redis-url.js";
+import { checkServer } from "./connection/servers.js";
 import { type Confirmation, Durability, type Mark } from "./durability/durability.js";
-import { explain, FORMAT, newerFormat, PASSING_TROUBLE, unconfirmed } from "./errors.js";
-import { describeFault, type Fault } from "./faults.js";
-import { checkPermissions } from "./permissions.js";
+import { Queues } from "./fleet/queues.js";
 import type { Args, Reply, TransitionName } from "./protocol.js";
-import { Queues } from "./queues.js";
-import { parseRedisUrl } from "./redis-url.js";
-import { checkServer } from "./servers.js";
+import { describeFault, type Fault } from "./run/faults.js";
 
 const RETRY_MS = 250;
 /** How long a client's write may go unconfirmed by replicas before the client is told so. */

@@ -1,5 +1,5 @@
-import { listRuns, readWholeRun } from "@purser/store/runs";
-import { readTotals } from "@purser/store/stats";
+import { readTotals } from "@purser/store/fleet/stats";
+import { listRuns, readWholeRun } from "@purser/store/run/runs";
 import type { Store } from "@purser/store/store";
 
 const EVERY_MS = 1_000;

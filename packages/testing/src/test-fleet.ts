@@ -12,8 +12,8 @@ import { durationSchema, type Fleet, PurserError, parse, type Recording, type Ru
 import { createLogger } from "@purser/core/log";
 import { startWorker } from "@purser/engine";
 import { startThrowawayRedis } from "@purser/redis-server/throwaway";
+import { advanceClock } from "@purser/store/fleet/upkeep";
 import { Store } from "@purser/store/store";
-import { advanceClock } from "@purser/store/upkeep";
 import { type Overrides, withOverrides } from "./overrides.js";
 import { warnOfParked } from "./parked.js";
 

@@ -1,7 +1,7 @@
 import { type Attributes, context, type Span, SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
 import { type ModelEntry, type ModelReply, type ModelRequest, type TracedRun, toUserUnit } from "@purser/core";
-import type { Outcome } from "@purser/store/steps";
-import type { Report } from "@purser/store/turns";
+import type { Outcome } from "@purser/store/agent/steps";
+import type { Report } from "@purser/store/agent/turns";
 import * as names from "./names.js";
 import { contextOf, isTracing, startSpan } from "./tracer.js";
 

@@ -1,8 +1,8 @@
 import { CLIENT, spanIdsOf, toUserUnit } from "@purser/core";
 import type { Logger } from "@purser/core/log";
-import { type EndedSpan, takeSpans } from "@purser/store/spans";
+import { Ticker } from "@purser/store/connection/ticker";
+import { type EndedSpan, takeSpans } from "@purser/store/run/spans";
 import type { Store } from "@purser/store/store";
-import { Ticker } from "@purser/store/ticker";
 import { markFailed } from "./calls.js";
 import { agentSpan, runSpan } from "./names.js";
 import { callerOf, contextOf, samplingOf, startSpan } from "./tracer.js";

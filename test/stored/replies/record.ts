@@ -10,7 +10,7 @@ import { RECORDING_FORMAT } from "@purser/core";
 import { createLogger } from "@purser/core/log";
 import { startWorker } from "@purser/engine";
 import { startThrowawayRedis } from "@purser/redis-server/throwaway";
-import { advanceClock } from "@purser/store/upkeep";
+import { advanceClock } from "@purser/store/fleet/upkeep";
 import { connect } from "purser";
 import { repliesFleet, UNDER_WAY } from "./fleet.js";
 

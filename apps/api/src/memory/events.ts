@@ -1,6 +1,6 @@
-import { Bell, PurserError, type RunEvent } from "@purser/core";
+import { PurserError, type RunEvent, Wakeup } from "@purser/core";
+import { type Page, readEvents, START, watchRun } from "@purser/store/run/streams";
 import type { Store } from "@purser/store/store";
-import { type Page, readEvents, START, watchRun } from "@purser/store/streams";
 import { ITEM_BYTES } from "./replies.js";
 import type { Share } from "./room.js";
 
@@ -39,9 +39,9 @@ export async function* followEvents(
   id: string,
   { after = START, signal }: { after?: string; signal?: AbortSignal } = {},
 ): AsyncGenerator<RunEvent> {
-  const bell = new Bell();
-  const stopWatching = await watchRun(reader.store, id, bell.ring);
-  signal?.addEventListener("abort", bell.ring);
+  const wakeup = new Wakeup();
+  const stopWatching = await watchRun(reader.store, id, wakeup.notify);
+  signal?.addEventListener("abort", wakeup.notify);
   try {
     for (let cursor = after; !signal?.aborted; ) {
       const page = await readPage(reader, id, cursor).catch(unlessOutage);
@@ -55,10 +55,10 @@ export async function* followEvents(
       }
       if (page?.rest === "ended") return;
       cursor = page?.cursor ?? cursor;
-      if (page?.rest !== "more") await bell.wait(POLL_MS);
+      if (page?.rest !== "more") await wakeup.wait(POLL_MS);
     }
   } finally {
-    signal?.removeEventListener("abort", bell.ring);
+    signal?.removeEventListener("abort", wakeup.notify);
     stopWatching();
   }
 }

@@ -1,5 +1,5 @@
 import { DEFAULT_LIMITS, PurserError } from "@purser/core";
-import { readRegistry } from "@purser/store/registry";
+import { readRegistry } from "@purser/store/fleet/registry";
 import type { Store } from "@purser/store/store";
 import type { Context } from "hono";
 import type { Caller } from "../auth.js";

@@ -1,6 +1,6 @@
 import { analyzeLog, type LogAnalysis } from "@purser/analysis";
 import { type Envelope, PurserError } from "@purser/core";
-import { allEnvelopes } from "@purser/store/streams";
+import { allEnvelopes } from "@purser/store/run/streams";
 import { z } from "zod";
 import { route } from "../route.js";
 import { idParams } from "../schemas.js";

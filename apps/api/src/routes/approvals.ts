@@ -1,6 +1,6 @@
 import type { DecisionInput } from "@purser/client";
 import { type Approval, labelSchema, summarySchema } from "@purser/core";
-import { readApproval, toApproval } from "@purser/store/approvals";
+import { readApproval, toApproval } from "@purser/store/agent/approvals";
 import { z } from "zod";
 import { requireOwn } from "../ownership.js";
 import { pageQuery, pageSchema, takePage } from "../paging.js";

@@ -1,5 +1,5 @@
 import { DEFAULT_LIMITS } from "@purser/core";
-import { ArtifactStore } from "@purser/store/artifacts";
+import { ArtifactStore } from "@purser/store/run/artifacts";
 import { z } from "zod";
 import { readContent } from "../body.js";
 import { streamed } from "../memory/replies.js";

@@ -8,8 +8,8 @@ import {
   parseSwitch,
   resetBreakers,
   type SwitchScope,
-} from "@purser/store/controls";
-import { readSpend } from "@purser/store/stats";
+} from "@purser/store/fleet/controls";
+import { readSpend } from "@purser/store/fleet/stats";
 import { z } from "zod";
 import { route } from "../route.js";
 import { balances, tenantQuery, time } from "../schemas.js";

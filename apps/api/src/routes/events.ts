@@ -1,4 +1,4 @@
-import { START } from "@purser/store/streams";
+import { START } from "@purser/store/run/streams";
 import { streamSSE } from "hono/streaming";
 import { z } from "zod";
 import { followEvents, isOver } from "../memory/events.js";

@@ -1,8 +1,8 @@
 import { byDimension, toUserUnit } from "@purser/core";
-import { listSwitches, type SwitchScope, switchName } from "@purser/store/controls";
-import { readRegistry } from "@purser/store/registry";
-import { type Counts, readCounts, readDepths, readTotals } from "@purser/store/stats";
-import { readWorkers } from "@purser/store/workers";
+import { listSwitches, type SwitchScope, switchName } from "@purser/store/fleet/controls";
+import { readRegistry } from "@purser/store/fleet/registry";
+import { type Counts, readCounts, readDepths, readTotals } from "@purser/store/fleet/stats";
+import { readWorkers } from "@purser/store/fleet/workers";
 import { z } from "zod";
 import { route } from "../route.js";
 import { amounts, tenantQuery } from "../schemas.js";

@@ -1,6 +1,6 @@
 import { summarizeRun } from "@purser/client";
-import { readRunPart } from "@purser/store/runs";
-import { type Page, readEnvelopes, readEvents, readLedger } from "@purser/store/streams";
+import { readRunPart } from "@purser/store/run/runs";
+import { type Page, readEnvelopes, readEvents, readLedger } from "@purser/store/run/streams";
 import { z } from "zod";
 import { activityOf, activitySchema } from "../activity.js";
 import { outlineOf, outlineSchema } from "../outline.js";

@@ -1,7 +1,7 @@
 import { byDimension, toUserUnit } from "@purser/core";
-import { readConflicts, readEntries } from "@purser/store/board";
+import { readConflicts, readEntries } from "@purser/store/run/board";
+import { allEnvelopes, type LedgerLine, readLedger } from "@purser/store/run/streams";
 import type { Store } from "@purser/store/store";
-import { allEnvelopes, type LedgerLine, readLedger } from "@purser/store/streams";
 import { z } from "zod";
 import { pageQuery, pageSchema, takePage } from "../paging.js";
 import { type Route, route } from "../route.js";

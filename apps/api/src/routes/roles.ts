@@ -1,6 +1,6 @@
 import { nameSchema } from "@purser/core";
-import { readRegistry } from "@purser/store/registry";
-import { readDepths } from "@purser/store/stats";
+import { readRegistry } from "@purser/store/fleet/registry";
+import { readDepths } from "@purser/store/fleet/stats";
 import { z } from "zod";
 import { route } from "../route.js";
 

@@ -1,6 +1,6 @@
 import { type StartOptions, statusOf, summarizeRun } from "@purser/client";
 import { budgetSchema, durationSchema, labelSchema, nameSchema, PurserError } from "@purser/core";
-import { listRuns, readWholeRun } from "@purser/store/runs";
+import { listRuns, readWholeRun } from "@purser/store/run/runs";
 import { z } from "zod";
 import { ITEM_BYTES } from "../memory/replies.js";
 import { requireOwn } from "../ownership.js";

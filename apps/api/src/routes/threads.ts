@@ -1,6 +1,6 @@
 import { viewThread } from "@purser/client";
 import { labelSchema } from "@purser/core";
-import { threadKey } from "@purser/store/threads";
+import { threadKey } from "@purser/store/run/threads";
 import { z } from "zod";
 import { pageQuery, pageSchema, takePage } from "../paging.js";
 import { route } from "../route.js";

@@ -52,9 +52,9 @@ async function openExport(folder: string): Promise<Source> {
 /** Redis's code is loaded only here, as a file needs none. */
 async function openRun(id: string, options: FleetFlags): Promise<Source> {
   const { openKnownFleet } = await import("../redis.js");
-  const { readWholeRun } = await import("@purser/store/runs");
-  const { allEnvelopes } = await import("@purser/store/streams");
-  const { statusOf } = await import("@purser/store/summaries");
+  const { readWholeRun } = await import("@purser/store/run/runs");
+  const { allEnvelopes } = await import("@purser/store/run/streams");
+  const { statusOf } = await import("@purser/store/run/summaries");
   try {
     const store = await openKnownFleet(options);
     // First, so that a run that had ended has all its envelopes.

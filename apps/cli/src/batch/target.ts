@@ -1,6 +1,6 @@
 import { findAgent, unknownRoleError } from "@purser/core";
 import { catchSignals } from "@purser/service";
-import { readRegistry } from "@purser/store/registry";
+import { readRegistry } from "@purser/store/fleet/registry";
 import type { FleetFlags } from "../flags.js";
 import { locateFleet, openStore } from "../redis.js";
 import { openSession, type Session } from "../session.js";

@@ -1,5 +1,5 @@
-import { listApprovals } from "@purser/store/approvals";
-import { readRun } from "@purser/store/runs";
+import { listApprovals } from "@purser/store/agent/approvals";
+import { readRun } from "@purser/store/run/runs";
 import { adviser } from "../advice.js";
 import type { FleetFlags, JsonFlags } from "../flags.js";
 import { openKnownFleet } from "../redis.js";

@@ -1,4 +1,4 @@
-import { type Breaker, checkNames, isWithin, listBreakers, resetBreakers } from "@purser/store/controls";
+import { type Breaker, checkNames, isWithin, listBreakers, resetBreakers } from "@purser/store/fleet/controls";
 import type { FleetFlags, JsonFlags, PartFlags } from "../flags.js";
 import { openKnownFleet } from "../redis.js";
 import { print, printJson, say } from "../terminal.js";

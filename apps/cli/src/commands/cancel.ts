@@ -1,4 +1,4 @@
-import { cancelRun, readRun } from "@purser/store/runs";
+import { cancelRun, readRun } from "@purser/store/run/runs";
 import type { FleetFlags } from "../flags.js";
 import { openKnownFleet } from "../redis.js";
 import { print, say } from "../terminal.js";

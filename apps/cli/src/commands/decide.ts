@@ -1,6 +1,6 @@
 import { type DecisionInput, openClient } from "@purser/client";
 import { PurserError } from "@purser/core";
-import { readApproval } from "@purser/store/approvals";
+import { readApproval } from "@purser/store/agent/approvals";
 import type { Store } from "@purser/store/store";
 import { osUser, parseResult } from "../ask/answers.js";
 import type { FleetFlags } from "../flags.js";

@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import type { Envelope, RunResult } from "@purser/core";
-import { allEnvelopes } from "@purser/store/streams";
+import { allEnvelopes } from "@purser/store/run/streams";
 import { type Chat, chat } from "../chat.js";
 import type { JsonFlags, LimitFlags, RedisFlags } from "../flags.js";
 import { runOnce } from "../run-once.js";

@@ -1,11 +1,11 @@
 import { openClient } from "@purser/client";
 import { auditFleet } from "@purser/control";
 import { PurserError } from "@purser/core";
-import { describeFault, listFaults } from "@purser/store/faults";
-import { readRegistry } from "@purser/store/registry";
-import { listRuns } from "@purser/store/runs";
-import { readMemoryUse } from "@purser/store/servers";
-import { countLiveBefore, readDurability } from "@purser/store/stats";
+import { readMemoryUse } from "@purser/store/connection/servers";
+import { readRegistry } from "@purser/store/fleet/registry";
+import { countLiveBefore, readDurability } from "@purser/store/fleet/stats";
+import { describeFault, listFaults } from "@purser/store/run/faults";
+import { listRuns } from "@purser/store/run/runs";
 import type { Store } from "@purser/store/store";
 import { adviser } from "../advice.js";
 import type { FleetFlags, JsonFlags } from "../flags.js";

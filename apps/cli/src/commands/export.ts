@@ -2,7 +2,7 @@ import { mkdir } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { exportRun } from "@purser/control";
 import { PurserError } from "@purser/core";
-import { readRun } from "@purser/store/runs";
+import { readRun } from "@purser/store/run/runs";
 import type { FleetFlags, JsonFlags } from "../flags.js";
 import { openKnownFleet } from "../redis.js";
 import { print, printJson, say } from "../terminal.js";

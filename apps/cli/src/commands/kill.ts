@@ -1,5 +1,5 @@
 import { PurserError } from "@purser/core";
-import { checkNames, flipSwitch, switchName } from "@purser/store/controls";
+import { checkNames, flipSwitch, switchName } from "@purser/store/fleet/controls";
 import { adviser } from "../advice.js";
 import type { FleetFlags, PartFlags } from "../flags.js";
 import { openKnownFleet } from "../redis.js";

@@ -1,4 +1,4 @@
-import { allEnvelopes } from "@purser/store/streams";
+import { allEnvelopes } from "@purser/store/run/streams";
 import type { FleetFlags } from "../flags.js";
 import { openKnownFleet } from "../redis.js";
 import { print } from "../terminal.js";

@@ -1,5 +1,5 @@
 import { describeRoles } from "@purser/engine";
-import { register as record } from "@purser/store/registry";
+import { register as record } from "@purser/store/fleet/registry";
 import { inspectFleet } from "@purser/worker";
 import type { RedisFlags } from "../flags.js";
 import { findRedis, openStore } from "../redis.js";

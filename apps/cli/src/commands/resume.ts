@@ -1,4 +1,4 @@
-import { checkNames, flipSwitch, switchName } from "@purser/store/controls";
+import { checkNames, flipSwitch, switchName } from "@purser/store/fleet/controls";
 import { adviser } from "../advice.js";
 import type { FleetFlags, PartFlags } from "../flags.js";
 import { openKnownFleet } from "../redis.js";

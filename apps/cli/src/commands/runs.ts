@@ -1,6 +1,6 @@
 import { summarizeRun } from "@purser/client";
 import type { RunSummary } from "@purser/core";
-import { listRuns } from "@purser/store/runs";
+import { listRuns } from "@purser/store/run/runs";
 import type { FleetFlags, JsonFlags } from "../flags.js";
 import { openKnownFleet } from "../redis.js";
 import { print, printJson, say } from "../terminal.js";

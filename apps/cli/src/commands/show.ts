@@ -1,5 +1,5 @@
 import { openClient } from "@purser/client";
-import { readOrder } from "@purser/store/streams";
+import { readOrder } from "@purser/store/run/streams";
 import { adviser } from "../advice.js";
 import type { FleetFlags, JsonFlags } from "../flags.js";
 import { openKnownFleet } from "../redis.js";

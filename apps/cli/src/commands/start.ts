@@ -1,6 +1,6 @@
 import { openClient } from "@purser/client";
 import { DEFAULT_LIMITS } from "@purser/core";
-import { readRegistry } from "@purser/store/registry";
+import { readRegistry } from "@purser/store/fleet/registry";
 import { adviser } from "../advice.js";
 import { readFiles } from "../files.js";
 import type { FleetFlags, InputFlags, JsonFlags, LimitFlags, ThreadFlags } from "../flags.js";

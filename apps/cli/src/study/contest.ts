@@ -2,9 +2,9 @@ import { orderOf, type Pair, type Side } from "@purser/analysis/study/comparison
 import { type Timing, timeRun } from "@purser/analysis/study/timing";
 import { type Client, openClient, type StartOptions } from "@purser/client";
 import { digest, messageOf, PurserError, type RunResult } from "@purser/core";
-import { readRegistry } from "@purser/store/registry";
+import { readRegistry } from "@purser/store/fleet/registry";
+import { allEnvelopes } from "@purser/store/run/streams";
 import type { Store } from "@purser/store/store";
-import { allEnvelopes } from "@purser/store/streams";
 import type { Attempt, Journal } from "../batch/journal.js";
 import { invalid, lost, type Outcome, outcomeOf } from "../batch/outcome.js";
 import { BAD_INPUT } from "../batch/runner.js";

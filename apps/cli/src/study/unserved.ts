@@ -1,5 +1,5 @@
-import { readRegistry } from "@purser/store/registry";
-import { readDepths } from "@purser/store/stats";
+import { readRegistry } from "@purser/store/fleet/registry";
+import { readDepths } from "@purser/store/fleet/stats";
 import type { Store } from "@purser/store/store";
 
 const POLL_MS = 1_000;

@@ -1,4 +1,4 @@
-import type { BoardState } from "@purser/store/board";
+import type { BoardState } from "@purser/store/run/board";
 import { tableLines } from "./table.js";
 
 const SHOWN_CHARACTERS = 120;

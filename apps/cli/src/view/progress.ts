@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Run } from "@purser/client";
 import { messageOf, type RunEvent } from "@purser/core";
-import { readRun } from "@purser/store/runs";
+import { readRun } from "@purser/store/run/runs";
 import type { Store } from "@purser/store/store";
 import type { Advise } from "../advice.js";
 import type { Questions } from "../ask/questions.js";

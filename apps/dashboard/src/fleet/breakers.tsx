@@ -1,4 +1,4 @@
-import type { Breaker } from "@purser/store/controls";
+import type { Breaker } from "@purser/store/fleet/controls";
 import type { JSX } from "preact";
 import { useMay } from "../api.js";
 import { count, dateTime } from "../format.js";

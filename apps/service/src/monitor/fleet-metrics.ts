@@ -1,7 +1,7 @@
 import type { StopReason, Verdict } from "@purser/core";
-import { listBreakers, listSwitches, type SwitchScope, switchName } from "@purser/store/controls";
-import { readRegistry } from "@purser/store/registry";
-import { type Counts, readCounts, readDepths, readDurability, readTotals } from "@purser/store/stats";
+import { listBreakers, listSwitches, type SwitchScope, switchName } from "@purser/store/fleet/controls";
+import { readRegistry } from "@purser/store/fleet/registry";
+import { type Counts, readCounts, readDepths, readDurability, readTotals } from "@purser/store/fleet/stats";
 import type { Store } from "@purser/store/store";
 import { Counter, Gauge, Registry } from "prom-client";
 

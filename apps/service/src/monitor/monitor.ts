@@ -1,5 +1,5 @@
 import type { Logger } from "@purser/core/log";
-import { ping } from "@purser/store/stats";
+import { ping } from "@purser/store/fleet/stats";
 import type { Store } from "@purser/store/store";
 import { Registry } from "prom-client";
 import { readFleetMetrics } from "./fleet-metrics.js";

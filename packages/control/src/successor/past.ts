@@ -1,8 +1,8 @@
 import type { Failure, PastAgent, PastStep, Playback, RecordedStep } from "@purser/core";
-import { readJournal } from "@purser/store/journals";
-import { readWholeRun } from "@purser/store/runs";
+import { readJournal } from "@purser/store/run/journals";
+import { readWholeRun } from "@purser/store/run/runs";
+import { readLedger } from "@purser/store/run/streams";
 import type { Store } from "@purser/store/store";
-import { readLedger } from "@purser/store/streams";
 import { readAgents, readSent } from "../record.js";
 
 /** All that is known of what some runs did. */

@@ -1,10 +1,10 @@
 import { Starter, type StartOptions } from "@purser/client";
 import { GO_ON, type Playback, type PurserError, type Succession } from "@purser/core";
-import { ARTIFACT_REFS, ArtifactStore } from "@purser/store/artifacts";
-import { readSetting } from "@purser/store/journals";
-import { readRegistry } from "@purser/store/registry";
-import { readRun } from "@purser/store/runs";
-import { readDurability } from "@purser/store/stats";
+import { readRegistry } from "@purser/store/fleet/registry";
+import { readDurability } from "@purser/store/fleet/stats";
+import { ARTIFACT_REFS, ArtifactStore } from "@purser/store/run/artifacts";
+import { readSetting } from "@purser/store/run/journals";
+import { readRun } from "@purser/store/run/runs";
 import type { Store } from "@purser/store/store";
 import { mergePasts, type Past, readPast } from "./past.js";
 import { Plan } from "./plan.js";

@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { describeIssues, toChecked } from "../validate.js";
+import { describeIssues, toChecked } from "../values/validate.js";
 import { runBounded } from "./bounded.js";
 import { factsOf } from "./describe.js";
 import { withDates } from "./fit.js";

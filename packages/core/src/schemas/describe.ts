@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { PurserError } from "../errors.js";
-import type { JsonSchema } from "../messages.js";
+import type { JsonSchema } from "../messages/messages.js";
 
 /** Marks a string that the schema wants as a `Date`. */
 export const IS_DATE = "x-purser-date";

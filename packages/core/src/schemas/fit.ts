@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { JsonSchema } from "../messages.js";
+import type { JsonSchema } from "../messages/messages.js";
 import { describeSchema, factsOf, IS_DATE } from "./describe.js";
 
 const isObject = (value: unknown): value is Record<string, unknown> =>

@@ -1,6 +1,6 @@
 import { digest, encodePayload, factsOf, failureOf, type Message, PurserError, unfinishedTextOf } from "@purser/core";
 import type { Logger } from "@purser/core/log";
-import type { Ending } from "@purser/store/turns";
+import type { Ending } from "@purser/store/agent/turns";
 import type { Scope } from "../runtime/scope.js";
 import { shorten } from "../runtime/step.js";
 import { askToGoOn } from "../steps/approval.js";

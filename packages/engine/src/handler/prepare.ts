@@ -9,12 +9,12 @@ import {
   sinceCompaction,
   uncompacted,
 } from "@purser/core";
-import { ArtifactStore } from "@purser/store/artifacts";
-import { Files } from "@purser/store/files";
+import type { Instance } from "@purser/store/agent/turns";
+import { ArtifactStore } from "@purser/store/run/artifacts";
+import { Files } from "@purser/store/run/files";
+import { readOrder } from "@purser/store/run/streams";
+import { readThread } from "@purser/store/run/threads";
 import type { Store } from "@purser/store/store";
-import { readOrder } from "@purser/store/streams";
-import { readThread } from "@purser/store/threads";
-import type { Instance } from "@purser/store/turns";
 import { Player } from "../replay/player.js";
 import { Successor } from "../replay/successor.js";
 import { loadTape } from "../replay/tape.js";

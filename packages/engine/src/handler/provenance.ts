@@ -1,5 +1,5 @@
 import { type Claim, digest, type Fleet, roleOf } from "@purser/core";
-import type { Delivered } from "@purser/store/steps";
+import type { Delivered } from "@purser/store/agent/steps";
 
 export interface Stamp extends Pick<Claim, "agent" | "role" | "origin" | "hint"> {
   /** Those that it may have come from. */

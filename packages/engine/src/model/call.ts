@@ -8,7 +8,7 @@ import {
   messageOf,
   textOf,
 } from "@purser/core";
-import type { Grant, Report } from "@purser/store/turns";
+import type { Grant, Report } from "@purser/store/agent/turns";
 import { traceChat } from "@purser/tracing";
 import type { Scope } from "../runtime/scope.js";
 import {

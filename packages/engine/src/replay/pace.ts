@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { readRun } from "@purser/store/runs";
+import { readRun } from "@purser/store/run/runs";
 import type { Store } from "@purser/store/store";
 
 const POLL_MS = 4;

@@ -1,5 +1,5 @@
 import type { RecordedStep } from "@purser/core";
-import type { Outcome } from "@purser/store/steps";
+import type { Outcome } from "@purser/store/agent/steps";
 import { failed, type Question } from "../runtime/step.js";
 import { isCostly, isFromOutside, named, Reel, timedOut, unlearned } from "./reel.js";
 import { keyOf } from "./tape.js";

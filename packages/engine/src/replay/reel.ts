@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Reply } from "@purser/agents";
 import { digest, type PastStep, type RecordedStep, stampsIn } from "@purser/core";
-import type { Outcome } from "@purser/store/steps";
-import type { Instance, Report } from "@purser/store/turns";
+import type { Outcome } from "@purser/store/agent/steps";
+import type { Instance, Report } from "@purser/store/agent/turns";
 import { replyGistOf } from "../model/reply/gist.js";
 import type { Question } from "../runtime/step.js";
 import { keyOf, type Tape } from "./tape.js";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { GO_ON, type PastStep } from "@purser/core";
-import type { Outcome } from "@purser/store/steps";
-import type { Instance } from "@purser/store/turns";
+import type { Outcome } from "@purser/store/agent/steps";
+import type { Instance } from "@purser/store/agent/turns";
 import { failed, hashOf, type Question, type Terms } from "../runtime/step.js";
 import { isCostly, isFromOutside, named, Reel, timedOut, unlearned } from "./reel.js";
 import { keyOf, type Tape } from "./tape.js";

@@ -1,5 +1,5 @@
 import type { PastAgent, PastStep, Playback, RecordedStep } from "@purser/core";
-import type { ArtifactStore } from "@purser/store/artifacts";
+import type { ArtifactStore } from "@purser/store/run/artifacts";
 import { LRUCache } from "lru-cache";
 import { Pace } from "./pace.js";
 

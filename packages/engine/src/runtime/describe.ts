@@ -1,5 +1,5 @@
 import { type Fleet, type JsonSchema, problemWith } from "@purser/core";
-import type { Registry } from "@purser/store/registry";
+import type { Registry } from "@purser/store/fleet/registry";
 import { z } from "zod";
 
 type Definition = z.core.$ZodTypes["_zod"]["def"] & { coerce?: boolean };

@@ -1,9 +1,9 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { setMaxListeners } from "node:events";
 import { setImmediate as nextMacrotask } from "node:timers/promises";
-import { Bell, PurserError } from "@purser/core";
-import type { Outcome } from "@purser/store/steps";
-import type { Ending, JournalEntry } from "@purser/store/turns";
+import { PurserError, Wakeup } from "@purser/core";
+import type { Outcome } from "@purser/store/agent/steps";
+import type { Ending, JournalEntry } from "@purser/store/agent/turns";
 import type { Reel } from "../replay/reel.js";
 import { Outbox } from "./outbox.js";
 import { sizeOf } from "./size.js";
@@ -25,9 +25,9 @@ export interface Mismatch {
  * and in replay: outcomes reach the handler one per macrotask, in journal order, so its steps come in the same order.
  */
 export class Execution {
-  /** Rung whenever the turn has something new to look at. */
-  readonly bell = new Bell();
-  readonly outbox = new Outbox(this.bell.ring);
+  /** Notified whenever the turn has something new to look at. */
+  readonly wakeup = new Wakeup();
+  readonly outbox = new Outbox(this.wakeup.notify);
   /** Steps with no outcome yet, by number. */
   readonly open = new Map<number, Step>();
   /** How much of the journal it has been given. */
@@ -72,7 +72,7 @@ export class Execution {
           this.fault = { error };
         },
       )
-      .finally(this.bell.ring);
+      .finally(this.wakeup.notify);
   }
 
   /** Resolves with the step's outcome, good or bad. `otherwise` is asked only if the journal has another step in its place. */
@@ -97,7 +97,7 @@ export class Execution {
     this.open.set(number, step);
     this.bytes += sizeOf(request);
     this.outbox.add(step, request);
-    this.bell.ring();
+    this.wakeup.notify();
     return settled;
   }
 

@@ -1,5 +1,5 @@
-import { breakerName, switchName } from "@purser/store/controls";
-import type { Tripwires } from "@purser/store/presence";
+import { breakerName, switchName } from "@purser/store/fleet/controls";
+import type { Tripwires } from "@purser/store/fleet/presence";
 import type { Step } from "./step.js";
 
 interface Call {

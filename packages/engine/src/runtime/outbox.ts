@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
-import type { StepRequest } from "@purser/store/steps";
-import type { Ask, Try } from "@purser/store/turns";
+import type { StepRequest } from "@purser/store/agent/steps";
+import type { Ask, Try } from "@purser/store/agent/turns";
 import type { Step, Terms, Work } from "./step.js";
 
 const BATCH_ITEMS = 500;

@@ -1,7 +1,7 @@
 import type { Fleet } from "@purser/core";
 import type { Logger } from "@purser/core/log";
+import { type Claimed, type Instance, readInstance } from "@purser/store/agent/turns";
 import type { Store } from "@purser/store/store";
-import { type Claimed, type Instance, readInstance } from "@purser/store/turns";
 import { runHandler } from "../handler/handler.js";
 import { prepare } from "../handler/prepare.js";
 import { Execution } from "./execution.js";

@@ -1,9 +1,9 @@
 import type { Rounds } from "@purser/agents";
 import { type Agent, backoffMs, type Context, type FilePart, type Fleet, type StoredMessage } from "@purser/core";
-import type { ArtifactStore } from "@purser/store/artifacts";
-import type { Files } from "@purser/store/files";
-import type { Outcome } from "@purser/store/steps";
-import type { Instance } from "@purser/store/turns";
+import type { Outcome } from "@purser/store/agent/steps";
+import type { Instance } from "@purser/store/agent/turns";
+import type { ArtifactStore } from "@purser/store/run/artifacts";
+import type { Files } from "@purser/store/run/files";
 import type { Conversations } from "../handler/conversations.js";
 import type { Provenance } from "../handler/provenance.js";
 import type { Operations } from "../tools/operations.js";

@@ -7,8 +7,8 @@ import {
   type Tool,
   toUserUnit,
 } from "@purser/core";
-import type { Capability, Outcome, StepError, StepRequest } from "@purser/store/steps";
-import type { Grant, Report, Try } from "@purser/store/turns";
+import type { Capability, Outcome, StepError, StepRequest } from "@purser/store/agent/steps";
+import type { Grant, Report, Try } from "@purser/store/agent/turns";
 
 export type Terms = Omit<Try, "step" | "call">;
 

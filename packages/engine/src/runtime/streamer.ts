@@ -1,5 +1,5 @@
 import type { Amounts } from "@purser/core";
-import type { Progress } from "@purser/store/turns";
+import type { Progress } from "@purser/store/agent/turns";
 import type { Reporter } from "./step.js";
 
 /** A reply that is done sooner is not streamed at all. */

@@ -2,9 +2,6 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "@purser/core";
 import type { Logger } from "@purser/core/log";
-import type { Mark } from "@purser/store/durability/durability";
-import { reasonOf } from "@purser/store/errors";
-import type { Store } from "@purser/store/store";
 import {
   advance,
   type Claimed,
@@ -15,7 +12,10 @@ import {
   reportProgress,
   settle,
   type Try,
-} from "@purser/store/turns";
+} from "@purser/store/agent/turns";
+import { reasonOf } from "@purser/store/connection/errors";
+import type { Mark } from "@purser/store/durability/durability";
+import type { Store } from "@purser/store/store";
 import type { Execution, Mismatch } from "./execution.js";
 import type { CallsInFlight } from "./in-flight.js";
 import type { Batch } from "./outbox.js";
@@ -80,13 +80,13 @@ export class Turn {
   poke(length = Number.POSITIVE_INFINITY): void {
     if (length <= this.execution.received) return;
     this.isPoked = true;
-    this.execution.bell.ring();
+    this.execution.wakeup.notify();
   }
 
   /** Stops waiting for its calls, so that a draining worker lets the instance go. */
   abandon(): void {
     this.calls.clear();
-    this.execution.bell.ring();
+    this.execution.wakeup.notify();
   }
 
   async run(): Promise<TurnEnd> {
@@ -142,7 +142,7 @@ export class Turn {
         if (status !== "running") return status;
       } else {
         this.isResting = true;
-        await execution.bell.wait();
+        await execution.wakeup.wait();
         this.isResting = false;
       }
     }
@@ -204,10 +204,10 @@ export class Turn {
       const isStored = await this.report(attempt, report);
       void late
         ?.then((after) => (report.isRunning || after.outcome !== undefined) && this.report(attempt, after))
-        .then(this.execution.bell.ring);
+        .then(this.execution.wakeup.notify);
       this.calls.delete(step);
       if (!isStored || !report.outcome) this.execution.retry(step.number);
-      this.execution.bell.ring();
+      this.execution.wakeup.notify();
     };
     this.host.calls.track(call(), {
       ref: this.lease.ref,

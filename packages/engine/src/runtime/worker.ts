@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Fleet, findAgent } from "@purser/core";
 import type { Logger } from "@purser/core/log";
-import { consume } from "@purser/store/consumer";
-import { Intake } from "@purser/store/intake";
-import { Presence } from "@purser/store/presence";
-import { register } from "@purser/store/registry";
+import { consume } from "@purser/store/fleet/consumer";
+import { Intake } from "@purser/store/fleet/intake";
+import { Presence } from "@purser/store/fleet/presence";
+import { register } from "@purser/store/fleet/registry";
+import { countDue, startUpkeep } from "@purser/store/fleet/upkeep";
 import { Store } from "@purser/store/store";
-import { countDue, startUpkeep } from "@purser/store/upkeep";
 import { isTracing } from "@purser/tracing";
 import { describeRoles } from "./describe.js";
 import { Runner, type TurnTimes } from "./runner.js";

@@ -14,7 +14,7 @@ import {
   type Side,
   type Verdict,
 } from "@purser/core";
-import type { LabelledCase } from "@purser/store/standing";
+import type { LabelledCase } from "@purser/store/fleet/standing";
 import { z } from "zod";
 import { modelIdOf } from "../handler/provenance.js";
 import type { Scope } from "../runtime/scope.js";

@@ -1,5 +1,5 @@
 import type { Artifacts, Range } from "@purser/core";
-import { checkedRange } from "@purser/store/artifacts";
+import { checkedRange } from "@purser/store/run/artifacts";
 import type { Scope } from "../runtime/scope.js";
 import { runStep } from "./user-step.js";
 

@@ -11,7 +11,7 @@ import {
   type StoredMessage,
   uncompacted,
 } from "@purser/core";
-import type { Answer, Delivered } from "@purser/store/steps";
+import type { Answer, Delivered } from "@purser/store/agent/steps";
 import { z } from "zod";
 import type { Scope } from "../runtime/scope.js";
 import { handled } from "../runtime/step.js";

@@ -12,7 +12,7 @@ import {
   PurserError,
   roleOf,
 } from "@purser/core";
-import type { Answer, Delivered } from "@purser/store/steps";
+import type { Answer, Delivered } from "@purser/store/agent/steps";
 import type { Scope } from "../runtime/scope.js";
 import { shorten } from "../runtime/step.js";
 import { recordDecision } from "./decisions.js";

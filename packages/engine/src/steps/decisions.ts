@@ -1,6 +1,6 @@
 import { type Claim, encodePayload, type Standing } from "@purser/core";
-import type { LabelledCase } from "@purser/store/standing";
-import type { Delivered } from "@purser/store/steps";
+import type { Delivered } from "@purser/store/agent/steps";
+import type { LabelledCase } from "@purser/store/fleet/standing";
 import type { Scope } from "../runtime/scope.js";
 
 interface DecisionRecord<Details> {

@@ -1,5 +1,5 @@
 import { type Amounts, type Cost, costSchema, parse, toAmounts } from "@purser/core";
-import type { Report } from "@purser/store/turns";
+import type { Report } from "@purser/store/agent/turns";
 import type { Reporter } from "../runtime/step.js";
 
 /** Only the dimensions that it names. */

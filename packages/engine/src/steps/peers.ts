@@ -10,7 +10,7 @@ import {
   refsSchema,
   roleOf,
 } from "@purser/core";
-import type { Delivered, Letter, MessagePayload } from "@purser/store/steps";
+import type { Delivered, Letter, MessagePayload } from "@purser/store/agent/steps";
 import { z } from "zod";
 import type { Scope } from "../runtime/scope.js";
 import { handled } from "../runtime/step.js";

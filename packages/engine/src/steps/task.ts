@@ -16,7 +16,7 @@ import {
   toAmounts,
   withoutDates,
 } from "@purser/core";
-import type { Order } from "@purser/store/steps";
+import type { Order } from "@purser/store/agent/steps";
 import { z } from "zod";
 import type { Scope } from "../runtime/scope.js";
 import { hashOf } from "../runtime/step.js";

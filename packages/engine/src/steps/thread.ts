@@ -1,6 +1,6 @@
 import { taskMessage } from "@purser/agents";
 import { encodePayload, type Message, pairToolCalls, type StoredMessage, splitFiles, uncompacted } from "@purser/core";
-import type { ThreadEntry } from "@purser/store/threads";
+import type { ThreadEntry } from "@purser/store/run/threads";
 import type { Scope } from "../runtime/scope.js";
 import { handled } from "../runtime/step.js";
 import { runStep } from "./user-step.js";

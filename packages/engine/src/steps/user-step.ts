@@ -1,5 +1,5 @@
 import { type Cost, encodePayload, labelSchema, parse, type StepInfo } from "@purser/core";
-import type { Report } from "@purser/store/turns";
+import type { Report } from "@purser/store/agent/turns";
 import { z } from "zod";
 import { insideStep } from "../runtime/execution.js";
 import type { Scope } from "../runtime/scope.js";

@@ -1,5 +1,5 @@
 import { type Decision, digest, encodePayload, isJson, PurserError, parse, type Tool } from "@purser/core";
-import type { Outcome } from "@purser/store/steps";
+import type { Outcome } from "@purser/store/agent/steps";
 import type { Scope } from "../runtime/scope.js";
 import { errorOf, type Question } from "../runtime/step.js";
 import { questionSchema } from "../steps/approval.js";

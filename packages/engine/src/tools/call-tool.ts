@@ -1,6 +1,6 @@
 import type { ModelsCall } from "@purser/agents";
 import { digest, encodePayload, isDenied, PurserError, type Tool, withoutDates } from "@purser/core";
-import type { Outcome, StepError } from "@purser/store/steps";
+import type { Outcome, StepError } from "@purser/store/agent/steps";
 import { check } from "../handler/check.js";
 import { attemptWithRetries, type Scope } from "../runtime/scope.js";
 import { errorOf, type Question } from "../runtime/step.js";

@@ -9,8 +9,8 @@ import {
   type Tool,
   type ToolCallInfo,
 } from "@purser/core";
-import type { StepError } from "@purser/store/steps";
-import type { Grant, Report } from "@purser/store/turns";
+import type { StepError } from "@purser/store/agent/steps";
+import type { Grant, Report } from "@purser/store/agent/turns";
 import { traceTool } from "@purser/tracing";
 import type { z } from "zod";
 import { looseJsonSchema } from "../runtime/describe.js";

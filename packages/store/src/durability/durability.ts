@@ -40,6 +40,8 @@ export class Durability {
   /** `examine` has seen the replicas confirm all that was written before this time. */
   keptUntil: number | undefined;
   private readonly barrier: Barrier;
+  /** How many have closed. */
+  private connections = 0;
   private last: (Look & { at: number }) | undefined;
   private reviewing: Promise<Look> | undefined;
   /** What a server that refuses CONFIG was seen to do. That takes several writes, so it is seldom asked again. */
@@ -52,6 +54,7 @@ export class Durability {
     this.barrier = new Barrier(host.redis, `${host.prefix}eras`);
     // The next connection may lead to another server.
     host.redis.on("close", () => {
+      this.connections++;
       this.last = undefined;
       this.probed = undefined;
     });
@@ -143,10 +146,10 @@ export class Durability {
   private review(): Promise<Look> {
     this.reviewing ??= (async () => {
       for (;;) {
-        const { stream } = this.host.redis;
+        const { connections } = this;
         const look = await this.look();
         // Facts from before a reconnection may be another server's.
-        if (!(await this.store(look)) || stream !== this.host.redis.stream) continue;
+        if (!(await this.store(look)) || connections !== this.connections) continue;
         this.last = { ...look, at: performance.now() };
         return look;
       }

@@ -1,5 +1,5 @@
 import type { Redis } from "ioredis";
-import { type Address, formatAddress, type Target } from "../redis-url.js";
+import { type Address, formatAddress, type Target } from "../connection/redis-url.js";
 import { reasonOf } from "./dial.js";
 import type { Locate } from "./probes.js";
 

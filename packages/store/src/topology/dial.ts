@@ -2,7 +2,7 @@ import { isIP } from "node:net";
 import { createSecureContext, type SecureContext, type ConnectionOptions as TlsOptions } from "node:tls";
 import { messageOf, PurserError } from "@purser/core";
 import type { Redis, RedisOptions } from "ioredis";
-import type { Address, Target } from "../redis-url.js";
+import type { Address, Target } from "../connection/redis-url.js";
 
 const PEM = /-----BEGIN /;
 

@@ -1,7 +1,7 @@
 import { connect, Socket } from "node:net";
 import { connect as connectTls } from "node:tls";
 import type { RedisOptions } from "ioredis";
-import { type Address, formatAddress } from "../redis-url.js";
+import { type Address, formatAddress } from "../connection/redis-url.js";
 import type { Route } from "./dial.js";
 import { type Locate, Probes } from "./probes.js";
 

@@ -1,5 +1,5 @@
 import type { Redis } from "ioredis";
-import { type Address, type Credentials, formatAddress } from "../redis-url.js";
+import { type Address, type Credentials, formatAddress } from "../connection/redis-url.js";
 import { dial, type Route } from "./dial.js";
 
 const TIMEOUT_MS = 2_000;

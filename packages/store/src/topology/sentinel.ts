@@ -1,4 +1,4 @@
-import { type Address, formatAddress, type Target } from "../redis-url.js";
+import { type Address, formatAddress, type Target } from "../connection/redis-url.js";
 import { infoField, reasonOf } from "./dial.js";
 import type { Locate, Probes } from "./probes.js";
 

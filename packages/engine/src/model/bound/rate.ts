@@ -1,5 +1,5 @@
 import type { RateLimit } from "@purser/core";
-import type { Rate } from "@purser/store/turns";
+import type { Rate } from "@purser/store/agent/turns";
 
 /** What one call of up to `tokens` takes from each part of a rate limit. */
 export function rateOf(limits: RateLimit, tokens: number): Rate {

@@ -1,5 +1,5 @@
 import { type Amounts, type AssistantPart, DIMENSIONS, type ModelEntry } from "@purser/core";
-import type { Report } from "@purser/store/turns";
+import type { Report } from "@purser/store/agent/turns";
 import { type Bound, holdOfTool } from "../bound/bound.js";
 import { costOf, feeOf, sum } from "../bound/cost.js";
 import { type Tariff, tariffOf } from "../bound/tariff.js";

@@ -1,6 +1,6 @@
 import type { CompactionPlan } from "@purser/agents";
 import { type Amounts, DIMENSIONS, textOf } from "@purser/core";
-import type { StepError } from "@purser/store/steps";
+import type { StepError } from "@purser/store/agent/steps";
 import type { ModelFailure } from "./failure.js";
 import type { Streamed } from "./stream.js";
 

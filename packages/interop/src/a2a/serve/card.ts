@@ -1,5 +1,5 @@
 import { A2A_PROTOCOL_VERSION, AgentCard } from "@a2a-js/sdk";
-import type { RoleEntry } from "@purser/store/registry";
+import type { RoleEntry } from "@purser/store/fleet/registry";
 
 export interface Listing {
   role: string;

@@ -18,8 +18,8 @@ import {
 import type { A2ARequestHandler } from "@a2a-js/sdk/server";
 import { IdempotencyConflictError } from "@purser/client";
 import { PurserError } from "@purser/core";
-import { type RoleEntry, readRegistry } from "@purser/store/registry";
-import { readContext, readRun } from "@purser/store/runs";
+import { type RoleEntry, readRegistry } from "@purser/store/fleet/registry";
+import { readContext, readRun } from "@purser/store/run/runs";
 import { cardOf, type Listing } from "./card.js";
 import { orderOf, runContextSchema } from "./message.js";
 import { streamTask } from "./stream.js";

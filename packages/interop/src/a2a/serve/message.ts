@@ -3,7 +3,7 @@ import type { Message, Part } from "@a2a-js/sdk";
 import { ContentTypeNotSupportedError } from "@a2a-js/sdk/errors";
 import type { StartOptions } from "@purser/client";
 import { type File, labelSchema, parse, parseExactly } from "@purser/core";
-import type { RoleEntry } from "@purser/store/registry";
+import type { RoleEntry } from "@purser/store/fleet/registry";
 import { z } from "zod";
 import { combine, jsonIn } from "../parts.js";
 import { takesText } from "./card.js";

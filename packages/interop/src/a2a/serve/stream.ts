@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Artifact, type StreamResponse, TaskState } from "@a2a-js/sdk";
-import { readEvents, START } from "@purser/store/streams";
+import { readEvents, START } from "@purser/store/run/streams";
 import { Draft } from "./draft.js";
 import { artifactOf, hasEnded, readTask, type Snapshot, type Source, type TaskName } from "./task.js";
 

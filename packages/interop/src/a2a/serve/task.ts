@@ -1,7 +1,7 @@
 import { Artifact, Message, Role, type Task, TaskState, type TaskStatus } from "@a2a-js/sdk";
 import type { Client } from "@purser/client";
 import { type Approval, digest, type RunResult, type StopReason } from "@purser/core";
-import { type RunRecord, readRun } from "@purser/store/runs";
+import { type RunRecord, readRun } from "@purser/store/run/runs";
 import type { Store } from "@purser/store/store";
 import { partsOf } from "../parts.js";
 

@@ -1,0 +1,84 @@
+import { z } from "zod";
+import type { ModelRequest } from "../messages/messages.js";
+import { functionSchema } from "../values/validate.js";
+import { type BreakerOptions, breakerSchema } from "./breaker.js";
+import { type RetryOptions, retrySchema } from "./retry.js";
+import { type ModelSettings, settingsShape } from "./settings.js";
+
+/** Any AI SDK language model. Stated by shape, so that it matches whichever version of the SDK a provider uses. */
+export interface LanguageModel {
+  readonly specificationVersion: "v3" | "v4";
+  readonly provider: string;
+  readonly modelId: string;
+  doStream(options: never): PromiseLike<unknown>;
+}
+
+/**
+ * Dollars per million tokens. For a model in the catalogue, long contexts and the cache rates that are left out cost
+ * the same multiples of these as they do there. For another, a cache rate that is left out is the same as `input`.
+ */
+export interface Price {
+  input: number;
+  output: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+}
+
+/** Shared by all of the fleet's workers. A call over it waits, holding no worker. What is left out is unlimited. */
+export interface RateLimit {
+  requestsPerSecond?: number;
+  requestsPerMinute?: number;
+  /** Input and output. A call counts as its hold until its usage is known. */
+  tokensPerMinute?: number;
+  /** Calls in flight at once. */
+  concurrency?: number;
+}
+
+export interface ModelEntry extends ModelSettings {
+  model: LanguageModel;
+  /** Default: the catalogue's. A `usd` budget needs one or the other. */
+  price?: Price;
+  /** Sizes the hold. Default: an upper bound from the request itself. A count that is too low allows an overrun. */
+  countInputTokens?: (request: ModelRequest) => number | PromiseLike<number>;
+  /** The size of its context window. A conversation is compacted as it nears this. Default: the catalogue's. */
+  contextTokens?: number;
+  /** Set cache breakpoints for providers that need them. Default: true, unless the price of a write is unknown. */
+  cache?: boolean;
+  /** Default: 3 attempts, for failures that may pass. */
+  retry?: RetryOptions;
+  /** Each role that uses the model has a breaker of its own. `false` for none. Default: on. */
+  breaker?: BreakerOptions | false;
+  /** Another of the fleet's models, used while this one's breaker is open or its quota is spent. Default: none. */
+  fallback?: string;
+  /** Default: none. */
+  rateLimit?: RateLimit;
+}
+
+/** A test's model may stand in for a real one, whose price and context window then apply. */
+export interface StandIn extends LanguageModel {
+  readonly standsFor?: LanguageModel;
+}
+
+export const DEFAULT_MAX_OUTPUT_TOKENS = 4_096;
+
+const rate = z.number().nonnegative().max(1_000_000);
+const most = z.int().positive().optional();
+export const modelEntrySchema = z.strictObject({
+  model: z.custom<LanguageModel>(
+    (model) => ["v3", "v4"].includes((model as Partial<LanguageModel> | undefined)?.specificationVersion ?? ""),
+    { error: 'expected an AI SDK language model of specification V3 or V4, such as anthropic("claude-haiku-4-5")' },
+  ),
+  price: z
+    .strictObject({ input: rate, output: rate, cacheRead: rate.optional(), cacheWrite: rate.optional() })
+    .optional(),
+  countInputTokens: functionSchema.optional(),
+  ...settingsShape,
+  contextTokens: most,
+  cache: z.boolean().optional(),
+  retry: retrySchema.optional(),
+  breaker: breakerSchema.optional(),
+  fallback: z.string({ error: "expected the name of one of the fleet's models" }).optional(),
+  rateLimit: z
+    .strictObject({ requestsPerSecond: most, requestsPerMinute: most, tokensPerMinute: most, concurrency: most })
+    .optional(),
+});

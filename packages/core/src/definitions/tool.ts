@@ -1,0 +1,119 @@
+import { z } from "zod";
+import type { ProviderToolSpec } from "../messages/messages.js";
+import type { Summary } from "../run/approval.js";
+import type { Artifacts } from "../run/artifacts.js";
+import { type Cost, costSchema } from "../run/budget.js";
+import { requireJson } from "../schemas/describe.js";
+import { functionSchema, nameSchema, parse, timerSchema, zodSchema } from "../values/validate.js";
+import { type BreakerOptions, breakerSchema } from "./breaker.js";
+import type { RunContext } from "./register.js";
+import { type RetryOptions, retrySchema } from "./retry.js";
+
+/** `read` and `idempotent` calls are run again after a crash; an `unsafe` one is never run again unasked. */
+export type Effect = "read" | "idempotent" | "unsafe";
+
+/** What a tool exposes. Together, the three let a stranger's text send private data out; `purser check` looks for that. */
+export type Access = "private-data" | "untrusted-content" | "external-effect";
+
+export interface StepInfo {
+  /** Aborted on a timeout, a cancel or the kill switch. */
+  signal: AbortSignal;
+  /** Says what this call has cost in all, in place of its `cost`. It is booked even if the call fails. */
+  reportCost(cost: Cost): void;
+}
+
+export interface ToolCallInfo extends StepInfo {
+  /** Publishes some JSON as a `tool_progress` event. */
+  progress(value: unknown): void;
+  /**
+   * Names one intended operation. It is the same after a crash, for a retry, and for a call that follows a failed one
+   * with the same arguments. Pass it to the service that you call.
+   */
+  idempotencyKey: string;
+  /** Different for each call, and the same across that call's retries. */
+  callId: string;
+  context: RunContext;
+  runId: string;
+  tenant: string | undefined;
+  artifacts: Artifacts;
+}
+
+type Asks = boolean | { summary?: Summary; timeoutMs?: number };
+// A method's parameters are compared both ways, which lets tools with different inputs share a list.
+type ApprovalRule<Args> = { asks(args: Args, run: { context: RunContext; tenant: string | undefined }): Asks }["asks"];
+type CostRule<Args> = { of(args: Args): Cost }["of"];
+
+export interface ToolOptions<Input extends z.ZodType, Result> {
+  name: string;
+  /** Default: none. */
+  description?: string;
+  /** Default: unchecked. */
+  input?: Input;
+  /** Checks each result. Default: unchecked. */
+  output?: z.ZodType<Result>;
+  /** Default: `unsafe`. */
+  effect?: Effect;
+  /** Default: not declared. */
+  access?: readonly Access[];
+  /** The most that one call can cost. It is held before the call, and booked unless it reports another. Default: none. */
+  cost?: Cost | CostRule<z.output<Input>>;
+  /** Default: the fleet's `limits.toolTimeoutMs`. */
+  timeoutMs?: number;
+  /** Default: one attempt. Only for `read` and `idempotent` tools. */
+  retry?: RetryOptions;
+  /** Each role that uses the tool has a breaker of its own. `false` for none. Default: on. */
+  breaker?: BreakerOptions | false;
+  /** Whether a person must approve a call first. That is settled when the call is first asked for. Default: false. */
+  approval?: boolean | ApprovalRule<z.output<Input>>;
+  /** It is meant to be called until its result changes, so repeating it is not spinning. Default: false. */
+  polling?: boolean;
+  /**
+   * The same call is meant to have its effect again when a model repeats it, or when a child's task is tried again.
+   * Otherwise it keeps its key, and an `unsafe` tool gives the first call's result. Default: false, except with `polling`.
+   */
+  repeatable?: boolean;
+  run(args: z.output<Input>, info: ToolCallInfo): Result | PromiseLike<Result>;
+}
+
+export interface Tool<Args = unknown, Result = unknown> extends ToolOptions<z.ZodType<unknown, Args>, Result> {
+  readonly kind: "tool";
+  effect: Effect;
+  /** Set if a model's provider runs it. */
+  readonly provider?: ProviderToolSpec;
+}
+
+const toolSchema = z
+  .strictObject({
+    kind: z.literal("tool").optional(),
+    name: nameSchema,
+    description: z.string().optional(),
+    input: zodSchema.optional(),
+    output: zodSchema.optional(),
+    effect: z.enum(["read", "idempotent", "unsafe"]).default("unsafe"),
+    access: z.array(z.enum(["private-data", "untrusted-content", "external-effect"])).optional(),
+    cost: costSchema.or(functionSchema).optional(),
+    timeoutMs: timerSchema.optional(),
+    retry: retrySchema.optional(),
+    breaker: breakerSchema.optional(),
+    approval: z.boolean().or(functionSchema).optional(),
+    polling: z.boolean().optional(),
+    repeatable: z.boolean().optional(),
+    run: functionSchema,
+  })
+  .refine(({ effect, retry }) => effect !== "unsafe" || (retry?.attempts ?? 1) === 1, {
+    path: ["retry"],
+    error: 'a retry could repeat an unsafe effect; declare `effect: "read"` or `"idempotent"` if it cannot',
+  });
+
+export function defineTool<Input extends z.ZodType = z.ZodUnknown, Result = unknown>(
+  options: ToolOptions<Input, Result>,
+): Tool<z.input<Input>, Result> {
+  const checked = parse(toolSchema, options, "invalid_definition", `Tool "${options?.name}"`);
+  requireJson(checked.input, "input", `The input of the tool "${checked.name}"`);
+  requireJson(checked.output, "output", `The output of the tool "${checked.name}"`);
+  return { ...checked, kind: "tool" } as Tool<z.input<Input>, Result>;
+}
+
+export const toolReferenceSchema = z.custom<Tool>((tool) => (tool as Partial<Tool> | undefined)?.kind === "tool", {
+  error: "expected the result of defineTool",
+});

@@ -1,0 +1,175 @@
+import { z } from "zod";
+import { asOfSchema } from "../values/dates.js";
+
+export interface Evidence {
+  ref: string;
+  /** When the source says that this was so: an ISO 8601 date or time. */
+  asOf?: string;
+  /** The source's own words, as the claimant gives them. It is all that a judge reads of the source. */
+  quote?: string;
+}
+
+export const evidenceSchema = z.object({
+  ref: z.string(),
+  asOf: asOfSchema.optional().describe("ISO 8601."),
+  quote: z.string().optional().describe("A short passage of the source that bears the conclusion out, word for word."),
+});
+
+/** One agent's answer to a question that others may answer differently. */
+export interface Claim<Conclusion = unknown> {
+  agent: string;
+  /** Any JSON. */
+  conclusion: Conclusion;
+  /** From 0 to 1. Default: the mean of those that the other claims state, or 1. */
+  confidence?: number;
+  /** The unit, window or scope in which the conclusion holds. */
+  basis?: string;
+  evidence?: Evidence[];
+  /** Whose standing applies. Default: `agent`. */
+  role?: string;
+  /** Claims that share a model, an origin, a hint or a ref are not independent. */
+  model?: string;
+  /** The task that led to it. */
+  origin?: string;
+  /** What its agent was told to expect. */
+  hint?: string;
+}
+
+/** An `output` for an agent that makes a claim. The runtime adds who made it. */
+export const claimSchema = z.object({
+  conclusion: z.string().describe("The answer alone, as briefly as it can be put."),
+  confidence: z.number().min(0).max(1).optional(),
+  basis: z.string().optional().describe("The unit, window or scope, if the answer depends on one."),
+  evidence: z.array(evidenceSchema).optional(),
+  uncertainties: z.array(z.string()).optional(),
+});
+
+/** Each from 0 to 1. A source weighs their product; one that is left out counts as 1. */
+export interface Source {
+  trust: number;
+  recency?: number;
+  verifiability?: number;
+}
+
+/** What is known of each agent from cases whose truth is known. Plain JSON. */
+export interface Standing {
+  agents: Record<
+    string,
+    {
+      /** How much its vote adds, given all the others'. */
+      weight: number;
+      /** How often it is right, drawn towards one half while it has few cases. */
+      accuracy: number;
+      cases: number;
+    }
+  >;
+  /**
+   * How alike two agents' errors are, from 0 to 1, under the name that sorts first. With it, weights are fitted again
+   * to the agents in each dispute, from `accuracy`. Without it, each `weight` is used as it stands.
+   */
+  overlap?: Record<string, Record<string, number>>;
+}
+
+/** A question whose answer is now known. `truth` may be something that nobody claimed. */
+export interface LabelledCase<Conclusion = unknown> {
+  claims: readonly Claim<Conclusion>[];
+  truth: Conclusion;
+}
+
+/** What a judge sees of one side: no agents and no confidence. */
+export interface Side<Conclusion = unknown> {
+  label: string;
+  conclusion: Conclusion;
+  evidence: Evidence[];
+}
+
+/** `winner` is a side's label, or null to abstain. `refs` is the evidence that it rests on. */
+export interface Ruling {
+  winner: string | null;
+  refs: string[];
+}
+
+export const rulingSchema = z.object({ winner: z.string().nullable(), refs: z.array(z.string()) });
+
+type Awaitable<Value> = Value | PromiseLike<Value>;
+
+export interface ArbiterOptions<Conclusion = unknown> {
+  /** By ref. A ref that is not there does not resolve. Default: any ref resolves, and weighs 1. */
+  sources?: Record<string, Source> | ((ref: string) => Awaitable<Source | undefined>);
+  /** Default: each agent weighs 1. */
+  standing?: Standing;
+  /** Default: `fact`. Any other goes from the rules straight to a person. */
+  dispute?: "fact" | "plan" | "resource" | "preference" | "meaning";
+  /** The first that returns a conclusion decides. Default: none. */
+  rules?: readonly ((claims: Claim<Conclusion>[]) => Conclusion | undefined)[];
+  /** Whether the source at `ref` is there, and bears out the claim and this `quote` and `asOf`. Default: it does. */
+  verify?: (ref: string, claim: Claim<Conclusion>, evidence: Evidence) => Awaitable<boolean>;
+  /** What the source at `ref` says. Used on the best uncited source when groupthink is suspected. Default: none. */
+  consult?: (ref: string) => Awaitable<Conclusion | undefined>;
+  /** Asked twice, with the sides in both orders. Labels go by position, so they differ between the two. Default: none. */
+  judge?: (sides: Side<Conclusion>[]) => Awaitable<Ruling>;
+  /** Conclusions that only a person may confirm. Default: none. */
+  irreversible?: readonly Conclusion[] | ((conclusion: Conclusion) => boolean);
+  /** Conclusions with the same key are the same. Default: ignores case, spacing and a final full stop. */
+  normalize?: (conclusion: Conclusion) => string;
+}
+
+export interface Verdict<Conclusion = unknown> {
+  outcome: "decided" | "reask" | "needs_human";
+  /** The best-supported conclusion so far. It is the answer only if `outcome` is `decided`. */
+  leader: Conclusion;
+  /** Where it was decided, or got to: `human` whenever a person is needed. Later releases may add rungs. */
+  rung: "agreement" | "rules" | "evidence" | "standing" | "judge" | "human";
+  conflict:
+    | "none"
+    | "hallucination"
+    | "temporal"
+    | "basis"
+    | "factual"
+    | "plan"
+    | "resource"
+    | "preference"
+    | "meaning";
+  /** One closed statement, fit for a model: it never gives a losing conclusion. */
+  reason: string;
+  /** Each conclusion's score at the last rung that scored, by its key. */
+  scores: Record<string, number>;
+  /**
+   * The dissent; while undecided, only the claims that are already out.
+   * A `superseded` claim was true once, and does not count against its agent.
+   */
+  rejected: { claim: Claim<Conclusion>; why: "unsupported" | "superseded" | "outweighed" | "overruled" }[];
+  groupthinkSuspected: boolean;
+  /** The leader's evidence, and how many independent sources that comes to. */
+  refs: string[];
+  independentSources: number;
+  warnings: string[];
+}
+
+/** In a run, the standing is the fleet's and the last rung is an approval. The functions run as steps, without `ctx`. */
+export interface ArbitrateOptions<Conclusion = unknown> extends Omit<ArbiterOptions<Conclusion>, "standing" | "judge"> {
+  /** What was asked, for the judge and the person. Default: none; in a team, the task. */
+  question?: string;
+  /** One of the fleet's models. Default: none. */
+  judge?: string;
+  /** False gives `needs_human` back, and asks nobody. Default: true. */
+  askPerson?: boolean;
+}
+
+const ARBITER_OPTIONS = {
+  sources: true,
+  dispute: true,
+  rules: true,
+  verify: true,
+  consult: true,
+  irreversible: true,
+  normalize: true,
+  question: true,
+  judge: true,
+  askPerson: true,
+} satisfies Record<keyof ArbitrateOptions, true>;
+
+/** Only the names are checked here; `ctx.arbitrate` checks the values. */
+export const arbiterSchema = z.partialRecord(z.enum(Object.keys(ARBITER_OPTIONS)), z.unknown()).optional() as z.ZodType<
+  ArbitrateOptions<string> | undefined
+>;

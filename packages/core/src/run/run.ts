@@ -1,0 +1,111 @@
+import type { ErrorInfo, Failure, StopReason } from "../errors.js";
+import type { ReplySource } from "../messages/messages.js";
+import type { Approval, Decision } from "./approval.js";
+import type { Balances, Dimension } from "./budget.js";
+
+export interface AgentSummary {
+  id: string;
+  role: string;
+  parent: string | null;
+  /** Null while it is live. */
+  stopReason: StopReason | null;
+  /** `due` is queued for a worker; `parked` awaits code that matches its journal; `paused` awaits the kill switch. */
+  state: "due" | "running" | "waiting" | "parked" | "paused" | "ended";
+  /** Why it is parked. */
+  note?: string;
+  /** The agent that took over from it. */
+  handedTo?: string;
+  /** Its own and its descendants' use. There is a `limit` only in the dimensions carved for it. */
+  budget: Balances;
+  /** What it spent itself. */
+  spent: Record<Dimension, number>;
+}
+
+/** Input tokens, and how many of them were read from and written to a provider's cache. */
+export interface CacheUse {
+  input: number;
+  read: number;
+  written: number;
+  /** `read / input`; 0 before any call. */
+  hitRate: number;
+}
+
+interface RunAccounts {
+  runId: string;
+  /** The agent that has, or last had, the duty to answer. */
+  lastAgent: string;
+  budget: Balances;
+  cache: CacheUse & { byRole: Record<string, CacheUse> };
+  agents: AgentSummary[];
+}
+
+type Absent<Shape> = { [Key in keyof Shape]?: undefined };
+
+export type RunResult<Output = unknown> = RunAccounts &
+  (({ stopReason: "done"; output: Output } & Absent<Omit<Failure, "stopReason">>) | (Failure & { output?: undefined }));
+
+export interface RunSummary extends Omit<RunAccounts, "agents" | "cache"> {
+  role: string;
+  /** `queued` until a worker first takes it, as behind its thread or its tenant's other runs; `parked` or `paused` while any of its agents or calls is. */
+  state: "queued" | "running" | "parked" | "paused" | "ended";
+  stopReason: StopReason | null;
+  /** How many of its questions await a person. */
+  openApprovals: number;
+  tenant?: string;
+  thread?: string;
+  /** The `version` of the worker that first took it. */
+  version?: string;
+  /** The run that it is a replay of. */
+  replayOf?: string;
+  startedAt: number;
+  endedAt: number | null;
+  deadline: number;
+}
+
+export interface RunStatus extends RunSummary, RunAccounts {}
+
+/** Later releases may add types. Pass a `cursor` as `after` to resume. */
+export type RunEvent = {
+  cursor: string;
+  agent: string;
+} /** The next piece of what a model is saying in the call `callId`. */ & (
+  | { type: "text"; callId: string; text: string }
+  /** The next piece of its reasoning, as far as its provider shows that. */
+  | { type: "reasoning"; callId: string; text: string }
+  | ({ type: "source"; callId: string } & ReplySource)
+  /** Drop that call's text so far: it was cut off, or will come again. Unless `textOnly`, its reasoning and sources too. */
+  | { type: "text_reset"; callId: string; textOnly?: true }
+  | { type: "tool_call"; callId: string; tool: string; args: unknown }
+  | { type: "tool_progress"; callId: string; tool: string; progress: unknown }
+  | { type: "tool_result"; callId: string; tool: string; ok: boolean; result?: unknown; error?: ErrorInfo }
+  /** `agent` gave `to` a task: as a child, or with `takeover` as its successor. */
+  | { type: "handoff"; to: string; role: string; takeover?: true }
+  | ({ type: "approval" } & Approval)
+  /** The question `id` is closed. */
+  | { type: "decision"; id: string; decision: Decision }
+  /** That many messages were replaced by a summary. `ref` is an artifact with their text. */
+  | { type: "compaction"; messages: number; ref: string }
+  | { type: "warning"; code: string; message: string }
+  | { type: "agent_end"; stopReason: StopReason }
+  /** The run's last event. */
+  | { type: "end"; stopReason: StopReason }
+);
+
+export interface Envelope {
+  msg_id: string;
+  seq: number;
+  sender: string;
+  recipient: string;
+  kind: "handoff" | "result" | "confirm" | "decision" | "error" | "breaker";
+  correlation_id: string;
+  causation_id: string | null;
+  payload: Record<string, unknown>;
+  refs: string[];
+  /** What the sender spent since its last envelope. Negative where true usage came in under an estimate. */
+  tokens: number;
+  /** The sender's role, if the sender is an agent. */
+  role: string | null;
+  at: number;
+  /** The W3C trace context of the sender's span. */
+  traceparent: string;
+}

@@ -1,0 +1,206 @@
+import type { Amounts, BreakerOptions, StopReason, Usage } from "@purser/core";
+import type { Mark } from "../durability/durability.js";
+import type { Store } from "../store.js";
+import type { JsonText, OrderPayload, Outcome, StepRequest } from "./steps.js";
+
+/** One worker's hold on an instance. `ref` is `<run>.<index>`. */
+export interface Lease {
+  ref: string;
+  epoch: number;
+  /** How much of the journal the turn has. If Redis never gave it that much, the turn is lost. */
+  from?: number;
+}
+
+export interface Instance {
+  runId: string;
+  id: string;
+  role: string;
+  tenant?: string;
+  isChild: boolean;
+  /** The stored format in which its journal was begun. */
+  format: number;
+  traceparent?: string;
+  /** In a replay: the artifact of its `Playback`. */
+  replay?: string;
+  context?: unknown;
+  order: OrderPayload;
+  /** `length` is how many messages it had before this run; `answers`, whether this instance answers the client. */
+  thread?: { key: string; length: number; answers: boolean };
+  /** The roles that handed this task on, nearest first. Its answer must satisfy them too. */
+  owes: string[];
+  /** The seq of each of their orders, oldest first. */
+  earlier: number[];
+}
+
+export type JournalEntry =
+  { ask: number; label: string; hash: string; seq: number } | { step: number; outcome: Outcome } | { ready: number };
+
+/** A batch of a journal from the position asked for, and how long the whole is. */
+export interface JournalTail {
+  entries: JournalEntry[];
+  length: number;
+}
+
+/** A turn, with its journal from `seen` on. */
+export interface Claimed extends Lease, JournalTail {
+  role: string;
+  /** The version of the code that last added a step. */
+  version?: string;
+  /** How many entries earlier turns have handed to the handler; absent if none got as far as an exchange. */
+  seen?: number;
+  /** How long it had been due. */
+  waitedMs: number;
+  /** Only if `seen` is absent: a worker that resumes an instance mostly has its handler still. */
+  instance?: Instance;
+}
+
+/** An instance and the first batch of its journal. `undefined` if its run has been deleted. */
+export function readInstance(
+  store: Store,
+  ref: string,
+  epoch?: number,
+): Promise<{ instance: Instance; entries: JournalEntry[] } | undefined> {
+  return store.call("readInstance", { ref, epoch });
+}
+
+export interface Ask {
+  step: number;
+  label: JsonText;
+  hash: string;
+  request: StepRequest;
+}
+
+/** One try of a call. */
+export interface Try {
+  step: number;
+  call: string;
+  need: Amounts;
+  /** The least that it could make do with, where `need` could never fit. */
+  least?: Amounts;
+  /** For a `ctx.step`: its name in the ledger. */
+  payee?: { kind: "step"; name: string };
+  /** Closing its stream stops its bill, so an ending waits briefly for its report. */
+  billStops?: boolean;
+  /** If its run is stopped, the text that it has shown goes into the thread. */
+  keepsText?: boolean;
+  /** The error to refuse it with. */
+  refusal?: JsonText;
+  /** The error to refuse it with wherever a `usd` limit applies. */
+  unpriced?: JsonText;
+  event?: JsonText;
+  /** `startsOver` goes into the error, if the call gives up waiting. */
+  breaker?: Required<BreakerOptions> & { startsOver?: true };
+  /** The longest that it can take, and so how long it may be a breaker's probe. */
+  timeoutMs?: number;
+  /** How long before the watchdog warns that it has gone quiet. */
+  quietMs?: number;
+  rate?: Rate;
+  /** The idempotency key of a call whose effect another try at its task must not repeat. */
+  key?: string;
+  /** This worker's code says that it is unsafe, whatever the code that asked for it said. */
+  unsafe?: boolean;
+  /** For an unsafe call: the JSON Schema of what a person may say that it returned. */
+  resultSchema?: JsonText;
+}
+
+/** No meter's `amount` may be over its `limit`. */
+export interface Rate {
+  concurrency?: number;
+  meters: { name: string; limit: number; windowMs: number; amount: number }[];
+}
+
+export interface Exchange {
+  version: JsonText;
+  from: number;
+  asks: Ask[];
+  /** In order of step. */
+  tries: Try[];
+  idle: boolean;
+}
+
+/** How a try that may go differs from what it asked for. */
+export interface Grant {
+  step: number;
+  /** Less than its need. */
+  hold?: Amounts;
+  /** Earlier code said so. */
+  isUnsafe?: true;
+  /** The idempotency key that an earlier try at its task gave this call. */
+  key?: string;
+}
+
+export type Advanced =
+  | { status: "lost" | "ended" | "paused" }
+  | ({ status: "running" | "suspended"; go: number[]; grants?: Grant[]; mark?: Mark } & JournalTail);
+
+export function advance(store: Store, lease: Lease, exchange: Exchange): Promise<Advanced> {
+  return store.call("advance", { ...lease, ...exchange });
+}
+
+export interface Report {
+  /** Absent if unknown. */
+  cost?: Amounts;
+  /** The part of `cost` that is only a bound. */
+  estimated?: Amounts;
+  /** The try was never made. */
+  unsent?: true;
+  /** The call was given up on, and may yet report what it cost. */
+  isRunning?: true;
+  usage?: Usage;
+  /** An `Outcome`; absent if the try was interrupted. */
+  outcome?: JsonText;
+  /** Why an unsafe try has no outcome, for the person who is asked. */
+  doubt?: JsonText;
+  event?: JsonText;
+  /** All that a model said, with an outcome that is its reply. */
+  text?: JsonText;
+  /** A hash of what a model said and chose, by which a loop is told from work. */
+  gist?: string;
+  /** For the breaker. Absent if the try says nothing of its capability. */
+  health?: "ok" | "failed";
+  /** The provider has asked that all calls to this model wait, for `ms` if it said how long. */
+  pause?: { ms?: number };
+}
+
+export function settle(
+  store: Store,
+  lease: Lease,
+  { step, call }: Pick<Try, "step" | "call">,
+  report: Report,
+): Promise<{ position?: number }> {
+  return store.call("settle", { ...lease, step, call, ...report });
+}
+
+/** What a try has to say on its way. */
+export interface Progress {
+  /** Counts the try's batches of events, from 1. */
+  number: number;
+  events?: JsonText[];
+  /** The piece of its text that starts at `offset`. */
+  text?: JsonText;
+  offset?: number;
+  length?: number;
+  /** What it has cost so far. */
+  cost?: Amounts;
+}
+
+export function reportProgress(store: Store, { ref }: Lease, { step, call }: Try, progress: Progress): Promise<void> {
+  return store.call("progress", { ref, step, call, ...progress });
+}
+
+export interface Ending {
+  stopReason: StopReason;
+  output?: JsonText;
+  refs?: JsonText;
+  uncertainties?: JsonText;
+  conversation?: string;
+  error?: JsonText;
+  partial?: JsonText;
+  stoppedAgent?: string;
+  cycle?: string[];
+}
+
+/** Ends the instance, or parks it with a note; with neither, makes it due for another worker. */
+export function leave(store: Store, lease: Lease, how: { ending?: Ending; note?: JsonText } = {}): Promise<void> {
+  return store.call("leave", { ...lease, ...how });
+}

@@ -1,0 +1,84 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type BackendFactory, createRedisBackendFactory, RedisQueueBackend, Worker, type WorkerOptions } from "bullmq";
+import type { Store } from "../store.js";
+
+const RETRY_MS = 250;
+/** A consumer with room for a job asks for one every second. */
+const STALE_MS = 5_000;
+
+export interface Consumer {
+  /** Resolves once it can take jobs. */
+  ready: Promise<unknown>;
+  /** Why it is not taking jobs, if it is not. To have no room for more is no problem. */
+  problem(): string | undefined;
+  /** Takes no more jobs, and resolves when those that it has are done. */
+  close(): Promise<void>;
+}
+
+/**
+ * BullMQ has no event for a request that found no job, and those are all that an idle worker makes. A backend is its
+ * documented way to extend what is sent to Redis.
+ */
+function backendThatReports(onAsked: () => void): BackendFactory<RedisQueueBackend> {
+  class Backend extends RedisQueueBackend {
+    override async moveToActive(...request: Parameters<RedisQueueBackend["moveToActive"]>): Promise<unknown[]> {
+      const reply = await super.moveToActive(...request);
+      onAsked();
+      return reply;
+    }
+  }
+  return createRedisBackendFactory({ Backend });
+}
+
+/** Left to itself, BullMQ reports a loop that threw and never starts it again. */
+async function keepRunning(worker: Worker): Promise<void> {
+  let isClosing = false;
+  worker.once("closing", () => {
+    isClosing = true;
+  });
+  while (!isClosing) await worker.run().catch(() => sleep(RETRY_MS));
+}
+
+/** Calls `answer` for each of a role's jobs, one at a time. */
+export function consume(store: Store, role: string, answer: () => Promise<void>): Consumer {
+  let isBusy = false;
+  let progressAt = performance.now();
+  async function takeJob(): Promise<void> {
+    isBusy = true;
+    await answer();
+    // It had no reason to ask while it was full.
+    [isBusy, progressAt] = [false, performance.now()];
+  }
+  const options: WorkerOptions = {
+    connection: store.redis,
+    prefix: store.queues.prefix,
+    autorun: false,
+    skipVersionCheck: true,
+    // Leases decide who runs an instance. A stalled job is a duplicate at worst, so it is never a failure.
+    maxStalledCount: Number.MAX_SAFE_INTEGER,
+    runRetryDelay: RETRY_MS,
+    // In seconds. A frozen worker can take the notice of a job, which the others then find only when this runs out.
+    drainDelay: 1,
+  };
+  const backend = backendThatReports(() => {
+    progressAt = performance.now();
+  });
+  const worker = new Worker(role, takeJob, options, backend);
+  worker.on("error", () => {});
+  void keepRunning(worker);
+
+  let blocking: { status: string } | undefined;
+  return {
+    ready: worker.waitUntilReady().then(async () => {
+      blocking = await worker.getBackend().blockingClient;
+    }),
+    problem() {
+      const name = `the consumer of "${role}"`;
+      if (!worker.isRunning()) return `${name} has stopped`;
+      if (blocking?.status !== "ready") return `${name} has lost its connection`;
+      const isStuck = !isBusy && performance.now() - progressAt > STALE_MS;
+      return isStuck ? `${name} is not asking for jobs` : undefined;
+    },
+    close: () => worker.close(),
+  };
+}

@@ -1,0 +1,115 @@
+import {
+  type Amounts,
+  digest,
+  type Fleet,
+  type JsonSchema,
+  type Limits,
+  settingsOf,
+  type TenantCaps,
+  toAmounts,
+} from "@purser/core";
+import type { Store } from "../store.js";
+
+export interface RoleEntry {
+  description?: string;
+  /** Only what is certain to be refused: the worker's own schema has the last word. */
+  input?: JsonSchema;
+  needsInput?: boolean;
+}
+
+/** What other processes need to know of a fleet, so that only workers load its code. */
+export interface Registry {
+  version: string;
+  limits: Limits;
+  roles: Record<string, RoleEntry>;
+  tools: string[];
+  /** Those of the tools that every role has as `read`. */
+  reads?: string[];
+  models: string[];
+  /** A hash of the fleet's version, prompts, models and the source of its handlers and tools. */
+  code?: string;
+}
+
+export interface Registered {
+  registry: Registry;
+  digest: string;
+}
+
+export interface StoredCaps {
+  day: Amounts;
+  month: Amounts;
+  runs?: number;
+}
+
+/** What scripts need to know of a fleet. */
+export interface Policy extends Pick<Fleet, "retentionMs" | "threadRetentionMs"> {
+  limits: Omit<Limits, "runBudget">;
+  runBudget: Amounts;
+  caps?: { fleet: StoredCaps; eachTenant: StoredCaps };
+  /** For messages. */
+  roleNames: string;
+  roles: Record<string, { reservePerMillion: number; priority: number }>;
+}
+
+function storedCaps({ day = {}, month = {}, runs }: TenantCaps = {}): StoredCaps {
+  return { day: toAmounts(day, "A cap"), month: toAmounts(month, "A cap"), runs };
+}
+
+function codeOf({ version, agents, models }: Fleet): string {
+  const ofAgents = agents.map((agent) => [
+    [agent.role, agent.model, agent.instructions, agent.run].map(String),
+    settingsOf(agent),
+    agent.tools.map(({ name, description, run }) => [name, description, String(run)]),
+  ]);
+  const ofModels = Object.entries(models).map(([name, entry]) => [name, entry.model.modelId, settingsOf(entry)]);
+  return digest([version, ofAgents, ofModels]);
+}
+
+/** A worker does not wait for replicas, or it could not start while one is down. */
+export async function register(
+  store: Store,
+  fleet: Fleet,
+  roles: Registry["roles"],
+  send: "call" | "commit" = "call",
+): Promise<void> {
+  const { version, limits, retentionMs, threadRetentionMs, agents, caps } = fleet;
+  const tools = [...new Set(agents.flatMap((agent) => agent.tools.map(({ name }) => name)))];
+  const acting = new Set(
+    agents.flatMap((agent) => agent.tools.flatMap(({ name, effect }) => (effect === "read" ? [] : name))),
+  );
+  const reads = tools.filter((name) => !acting.has(name));
+  const registry: Registry = {
+    version,
+    limits,
+    roles,
+    tools,
+    reads,
+    models: Object.keys(fleet.models),
+    code: codeOf(fleet),
+  };
+  const { runBudget, ...otherLimits } = limits;
+  const policy: Policy = {
+    limits: otherLimits,
+    runBudget: toAmounts(runBudget, "limits.runBudget"),
+    retentionMs,
+    threadRetentionMs,
+    caps:
+      Object.keys(caps).length > 0
+        ? { fleet: storedCaps(caps.fleet), eachTenant: storedCaps(caps.eachTenant) }
+        : undefined,
+    roleNames: agents.map(({ role }) => role).join(", "),
+    roles: Object.fromEntries(
+      agents.map(({ role, reserve, priority }) => [role, { reservePerMillion: Math.round(reserve * 1e6), priority }]),
+    ),
+  };
+  const tenants = Object.entries(caps.tenants ?? {}).map(([tenant, own]) => ({
+    tenant,
+    caps: storedCaps({ ...caps.eachTenant, ...own }),
+  }));
+  await store[send]("register", { policy, tenants, registry: JSON.stringify(registry), digest: digest(registry) });
+}
+
+/** `undefined` until a worker has started. */
+export function readRegistry(store: Store): Promise<Registered | undefined> {
+  return store.call("readRegistry", {});
+}

@@ -1,0 +1,104 @@
+import { createHash } from "node:crypto";
+import { type Artifacts, digest, type Limits, PurserError, parse, type Range } from "@purser/core";
+import { z } from "zod";
+import type { Store } from "../store.js";
+
+/** In characters or bytes. A range reads only the chunks that it touches. */
+const CHUNK = 256 * 1024;
+
+export const ARTIFACT_REFS = /artifact:(?:text|bytes):[0-9a-f]{40}/g;
+
+const refSchema = z.string().regex(/^artifact:(text|bytes):[0-9a-f]{40}$/, { error: "expected a ref that `put` gave" });
+const position = z.int().nonnegative().optional();
+const rangeSchema = z.strictObject({ start: position, end: position });
+
+export const checkedRange = (range: Range): Range => parse(rangeSchema, range, "invalid_option", "The range");
+
+type Content = string | Uint8Array;
+
+interface Owner {
+  tenant?: string;
+  /** It keeps what it puts or reads for as long as it is kept itself. */
+  run?: string;
+  limits(): Pick<Limits, "artifactBytes"> | Promise<Pick<Limits, "artifactBytes">>;
+}
+
+function refOf(content: Content): string {
+  const isText = typeof content === "string";
+  // UTF-8 would give every unpaired surrogate the same bytes.
+  const hash = createHash("sha256").update(isText ? Buffer.from(content, "utf16le") : content);
+  return `artifact:${isText ? "text" : "bytes"}:${hash.digest("hex").slice(0, 40)}`;
+}
+
+function encodeChunk(content: Content, start: number): string {
+  if (typeof content === "string") return JSON.stringify(content.slice(start, start + CHUNK));
+  return `"${Buffer.from(content.subarray(start, start + CHUNK)).toString("base64")}"`;
+}
+
+/** One tenant's artifacts. */
+export class ArtifactStore implements Artifacts {
+  constructor(
+    readonly store: Store,
+    private readonly owner: Owner,
+  ) {}
+
+  async put(given: Content): Promise<string> {
+    if (typeof given !== "string" && !(given instanceof Uint8Array)) {
+      throw new PurserError("invalid_input", "An artifact is a string or a Uint8Array. For JSON, use JSON.stringify.");
+    }
+    const { artifactBytes } = await this.owner.limits();
+    if (given.length > artifactBytes || Buffer.byteLength(given) > artifactBytes) {
+      const message = `The artifact is over the limit of ${artifactBytes} bytes. Split it, or raise limits.artifactBytes.`;
+      throw new PurserError("artifact_too_large", message, { stopReason: "limit_reached" });
+    }
+    // A copy, or its caller could change it between its hash and its last chunk.
+    const content = typeof given === "string" ? given : Uint8Array.from(given);
+    const ref = refOf(content);
+    for (let number = 0; ; number++) {
+      const length = content.length <= (number + 1) * CHUNK ? content.length : undefined;
+      const chunk = encodeChunk(content, number * CHUNK);
+      // A run's own writes are covered by the wait before its next call.
+      const send = this.owner.run ? "call" : "commit";
+      if (await this.store[send]("putArtifact", { ...this.address(ref), number, chunk, length })) return ref;
+      if (length !== undefined) number = -1;
+    }
+  }
+
+  async get<Wanted extends Content = string>(ref: string, range: Range = {}): Promise<Wanted> {
+    const { start = 0, end = Number.POSITIVE_INFINITY } = checkedRange(range);
+    const first = Math.floor(start / CHUNK);
+    const { length, chunk = "" } = await this.read(ref, first);
+    const chunks = [chunk];
+    for (let number = first + 1; number * CHUNK < Math.min(end, length); number++) {
+      chunks.push((await this.read(ref, number)).chunk as string);
+    }
+    const [from, to] = [start - first * CHUNK, Math.max(0, end - first * CHUNK)];
+    if (ref.startsWith("artifact:text:")) return chunks.join("").slice(from, to) as Wanted;
+    return new Uint8Array(
+      Buffer.concat(chunks.map((text) => Buffer.from(text, "base64"))).subarray(from, to),
+    ) as Wanted;
+  }
+
+  async lengthOf(ref: string): Promise<number> {
+    return (await this.read(ref)).length;
+  }
+
+  private async read(ref: string, number?: number): Promise<{ length: number; chunk?: string }> {
+    parse(refSchema, ref, "unknown_artifact", "The artifact's ref");
+    const found = await this.store.call("readArtifact", { ...this.address(ref), number });
+    if (found) return found;
+    throw new PurserError(
+      "unknown_artifact",
+      `There is no ${ref}. Check the ref and the tenant; an artifact is deleted with the last run that used it.`,
+    );
+  }
+
+  /** How scripts know it. */
+  keyOf(ref: string): string {
+    return digest([this.owner.tenant, ref]);
+  }
+
+  private address(ref: string): { key: string; run?: string } {
+    return { key: this.keyOf(ref), run: this.owner.run };
+  }
+}

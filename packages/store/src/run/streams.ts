@@ -1,0 +1,142 @@
+import { type Amounts, type Envelope, type RunEvent, traceparentOf, type Usage } from "@purser/core";
+import { toApproval } from "../agent/approvals.js";
+import type { OrderPayload } from "../agent/steps.js";
+import type { Store } from "../store.js";
+import { callOnRun, readList } from "./runs.js";
+
+export interface Page<Item> {
+  items: Item[];
+  /** Where the next page starts. */
+  cursor: string;
+  /** `more` can be read now; `live` may come later; `ended` is the end of a run that has ended. */
+  rest: "more" | "live" | "ended";
+}
+
+export const START = "0";
+
+type Fields<Name extends string> = Record<Name | "entryId", string>;
+
+interface RunFacts {
+  trimmed?: boolean;
+  traceparent?: string;
+}
+
+/** Each entry has its fields as they were stored. `drained` says that the stream has no more for now. */
+export interface StoredPage extends RunFacts {
+  entries: Fields<string>[];
+  drained?: true;
+  ended?: boolean;
+}
+
+async function readPage<Name extends string, Item>(
+  store: Store,
+  stream: "envelopes" | "events",
+  runId: string,
+  after: string,
+  toItem: (fields: Fields<Name>, cursor: string, run: RunFacts) => Item | Item[],
+  pageBytes?: number,
+): Promise<Page<Item>> {
+  const page = await callOnRun(store, "readStream", { id: runId, stream, after: `0-${after}`, pageBytes });
+  const { drained, ended, ...run } = page;
+  const entries = page.entries as Fields<Name>[];
+  const cursorOf = ({ entryId }: Fields<Name>): string => entryId.slice("0-".length);
+  const last = entries.at(-1);
+  return {
+    items: entries.flatMap((fields) => toItem(fields, cursorOf(fields), run)),
+    cursor: last ? cursorOf(last) : after,
+    rest: drained ? (ended ? "ended" : "live") : "more",
+  };
+}
+
+type TextEvent = Extract<RunEvent, { type: "text" }>;
+
+/** What a reader who is at `after` needs of a stored text: see text.lua. */
+function textEvents(
+  { isDelta, said = 0, firstDelta, ...event }: TextEvent & { isDelta?: true; said?: number; firstDelta?: string },
+  after: string,
+  trimmed: boolean,
+): RunEvent[] {
+  if (!trimmed) return event.text.length > said ? [{ ...event, text: event.text.slice(said) }] : [];
+  if (isDelta) return [];
+  const { agent, callId, cursor } = event;
+  const mayHaveSeenSome = firstDelta !== undefined && Number(firstDelta.slice("0-".length)) <= Number(after);
+  // With the cursor before the text's, a reader that stops between the two gets both again.
+  const reset: RunEvent = { type: "text_reset", cursor: String(Number(cursor) - 1), agent, callId, textOnly: true };
+  return mayHaveSeenSome ? [reset, event] : [event];
+}
+
+/** A page ends with the event that brings it to `pageBytes`. Default: 4 MiB. */
+export function readEvents(store: Store, runId: string, after: string, pageBytes?: number): Promise<Page<RunEvent>> {
+  return readPage<"agent" | "event", RunEvent>(
+    store,
+    "events",
+    runId,
+    after,
+    ({ agent, event }, cursor, { trimmed = false }) => {
+      const { approval, ...fields } = JSON.parse(event);
+      if (fields.type === "text") return textEvents({ cursor, agent, ...fields }, after, trimmed);
+      return { cursor, agent, ...fields, ...(approval && toApproval(approval)) };
+    },
+    pageBytes,
+  );
+}
+
+type EnvelopeField = "id" | "sender" | "recipient" | "kind" | "cause" | "payload" | "refs" | "tokens" | "role" | "at";
+
+export function readEnvelopes(store: Store, runId: string, after: string): Promise<Page<Envelope>> {
+  return readPage(store, "envelopes", runId, after, (fields: Fields<EnvelopeField>, cursor, { traceparent }) => ({
+    msg_id: `${runId}:${fields.id}`,
+    seq: Number(cursor),
+    sender: fields.sender,
+    recipient: fields.recipient,
+    kind: fields.kind as Envelope["kind"],
+    correlation_id: runId,
+    causation_id: fields.cause ? `${runId}:${fields.cause}` : null,
+    payload: JSON.parse(fields.payload),
+    refs: JSON.parse(fields.refs),
+    tokens: Number(fields.tokens),
+    role: fields.role || null,
+    at: Number(fields.at),
+    traceparent: traceparentOf({ runId, traceparent }, fields.sender),
+  }));
+}
+
+/** All the envelopes that a run has now. */
+export async function* allEnvelopes(store: Store, runId: string, start = START): AsyncGenerator<Envelope> {
+  for (let after = start; ; ) {
+    const { items, cursor, rest } = await readEnvelopes(store, runId, after);
+    yield* items;
+    if (rest !== "more") return;
+    after = cursor;
+  }
+}
+
+export function readOrder(store: Store, runId: string, seq: number): Promise<OrderPayload> {
+  return callOnRun(store, "readPayload", { id: runId, seq });
+}
+
+/** Calls `listener` soon after either of a run's streams grows; not always, so poll as well. */
+export function watchRun(store: Store, runId: string, listener: () => void): Promise<() => void> {
+  return store.channels.listen(`${store.prefix}run:${runId}`, listener);
+}
+
+export interface LedgerLine {
+  at: number;
+  agent: string;
+  step: number;
+  kind: "model" | "tool" | "step" | "charge" | "correction";
+  /** Of the model, tool or step. */
+  name?: string;
+  call?: string;
+  /** A correction's may be negative. */
+  amounts: Amounts;
+  usage?: Usage;
+  /** Nobody confirmed all of it, so a bound was booked. */
+  estimated?: true;
+  /** Usage was above the hold. */
+  overrun?: true;
+}
+
+export function readLedger(store: Store, runId: string, from = 0): AsyncGenerator<LedgerLine> {
+  return readList(store, "readLedger", { id: runId, from });
+}
