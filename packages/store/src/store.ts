@@ -159,7 +159,7 @@ export class Store {
       this.report(REWOUND);
     }
     for (const fault of reply.faults ?? []) this.report(describeFault(fault));
-    for (const role of reply.wakes ?? []) this.queues.addJob(role);
+    for (const role of reply.jobs ?? []) this.queues.addJob(role);
     if (reply.sweepInMs !== undefined) this.onSweepDue(reply.sweepInMs);
     return reply;
   }

@@ -27,6 +27,7 @@ import { contextTokensOf, tariffOf, widestContextOf } from "./bound/tariff.js";
 import type { Dialect } from "./dialects/dialect.js";
 import { dialectOf } from "./dialects/index.js";
 import { breakpointsOf, NO_BREAKPOINTS } from "./prepare/cache.js";
+import type { MessageHashes } from "./prepare/hashes.js";
 import { toCallOptions } from "./prepare/options.js";
 import { type Prepared, prepare } from "./prepare/request.js";
 import { type Booking, bookClosed, bookReported } from "./reply/book.js";
@@ -62,6 +63,7 @@ export class ModelCall implements Work {
     private readonly callee: Callee,
     private readonly asked: ModelRequest,
     private readonly hints: CallHints,
+    private readonly sent: MessageHashes,
   ) {
     this.dialect = dialectOf(callee.entry.model);
   }
@@ -69,7 +71,9 @@ export class ModelCall implements Work {
   terms(): Eventually<Terms> {
     const refuse = (error: unknown): Terms => refused(stepErrorOf(error, "model_failed"));
     try {
-      const terms = andThen(prepare(this.asked, this.dialect, this.callee.hash), (prepared) => this.count(prepared));
+      const terms = andThen(prepare(this.asked, this.dialect, this.callee.hash, this.sent), (prepared) =>
+        this.count(prepared),
+      );
       return terms instanceof Promise ? terms.catch(refuse) : terms;
     } catch (error) {
       return refuse(error);

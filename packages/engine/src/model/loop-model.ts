@@ -12,6 +12,7 @@ import {
 import { attemptWithRetries, type Scope } from "../runtime/scope.js";
 import { errorOf, type Terms } from "../runtime/step.js";
 import { ModelCall } from "./call.js";
+import { MessageHashes } from "./prepare/hashes.js";
 import { nextKey } from "./prepare/history.js";
 import type { ModelError } from "./reply/outcome.js";
 import type { Recorded } from "./reply/record.js";
@@ -43,6 +44,7 @@ export function loopModel(scope: Scope, name: string, settings: ModelSettings, i
   const entryOf = (model: string): ModelEntry => findModel(fleet, model, `Agent "${agent.role}"`);
   const outputOf = (entry: ModelEntry): number =>
     settings.maxOutputTokens ?? entry.maxOutputTokens ?? DEFAULT_MAX_OUTPUT_TOKENS;
+  const sent = new MessageHashes();
   const hashed = new WeakMap<Message, string>();
   function hashOf(message: Message): string {
     if (!hashed.has(message)) hashed.set(message, digest(message));
@@ -68,7 +70,13 @@ export function loopModel(scope: Scope, name: string, settings: ModelSettings, i
       // The system prompt and tools are left out, so that a deploy may reword them without parking live runs.
       fingerprint: hashes,
       request: { kind: "call", capability: { kind: "model", name: model }, prefix },
-      work: new ModelCall(scope, { name: model, entry, hash, breaker: breakerOf(entry, passage) }, request, hints),
+      work: new ModelCall(
+        scope,
+        { name: model, entry, hash, breaker: breakerOf(entry, passage) },
+        request,
+        hints,
+        sent,
+      ),
     });
     if (!outcome.error) {
       const reply = outcome.value as Recorded;

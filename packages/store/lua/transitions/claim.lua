@@ -122,7 +122,7 @@ function Transitions.claim(args)
     return true
   end)
   for _, wanted in ipairs(roles) do
-    if wanted.why == "job" and takesOthers then Delivery.noteWoken(wanted.role) end
+    if wanted.why == "woken" and takesOthers then Delivery.noteWoken(wanted.role) end
     if takesOthers and (wanted.why or Delivery.woken[wanted.role]) then
       take(wanted, args, turns)
       Delivery.tried[wanted.role] = true

@@ -82,8 +82,8 @@ export class Intake {
   /** Takes what a job announces. It resolves only once there is room again, so a full worker leaves jobs to others. */
   async answer(role: string): Promise<void> {
     const slots = this.slots.get(role) as Slots;
-    this.look(slots, "job");
-    while (!this.isStopped && (slots.why === "job" || slots.held >= slots.concurrency)) await slots.changed.wait();
+    this.look(slots, "woken");
+    while (!this.isStopped && (slots.why === "woken" || slots.held >= slots.concurrency)) await slots.changed.wait();
   }
 
   /** Takes no more turns, and resolves when those that it has are over. */
@@ -101,7 +101,7 @@ export class Intake {
   }
 
   private look(slots: Slots, why: Reason): void {
-    if (why === "job" || !slots.why || slots.why === "backlog") slots.why = why;
+    if (why === "woken" || !slots.why || slots.why === "backlog") slots.why = why;
     this.store.batches.kick();
   }
 

@@ -65,7 +65,10 @@ export class Presence {
   }
 
   private signal(text: string): void {
-    if (text.startsWith("due ")) return this.options.onDue(text.slice("due ".length));
+    if (text.startsWith("due ")) {
+      this.options.onDue(text.slice("due ".length));
+      return;
+    }
     const [run, index, length] = text.split(".");
     if (length === "ended") this.options.onEnded(`${run}.${index}`);
     this.options.onSignal(`${run}.${index}`, Number(length) || undefined);

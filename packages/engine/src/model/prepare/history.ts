@@ -1,5 +1,6 @@
 import { type AssistantPart, digest, type Message, type ProviderOptions } from "@purser/core";
 import type { Dialect } from "../dialects/dialect.js";
+import type { MessageHashes } from "./hashes.js";
 import { stampOf } from "./stamp.js";
 
 /** Whom a history is being sent to. */
@@ -75,12 +76,12 @@ function isOwnPause({ content }: Extract<Message, { role: "assistant" }>, { mode
 }
 
 /** A conversation without what this reader would refuse, whichever models and prompts it has been through. */
-export function historyFor(reader: Reader, given: readonly Message[]): History {
+export function historyFor(reader: Reader, given: readonly Message[], hashes: MessageHashes): History {
   const history: History = { messages: [], keys: [] };
   const wholeCalls = wholeProviderCalls(given);
   const key = (): string => history.keys.at(-1) ?? reader.model;
   function add(message: Message): void {
-    history.keys.push(nextKey(key(), digest(message)));
+    history.keys.push(nextKey(key(), hashes.of(message, history.keys.length)));
     history.messages.push(message);
   }
 

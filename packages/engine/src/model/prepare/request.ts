@@ -2,6 +2,7 @@ import { andThen, digest, type Eventually, type ModelRequest, mergeOptions, pair
 import type { Dialect } from "../dialects/dialect.js";
 import { wireName, withAcceptedCalls, withCallsAsText } from "./calls.js";
 import { filesIn, withAcceptedFiles } from "./files.js";
+import { MessageHashes } from "./hashes.js";
 import { historyFor, type Reader } from "./history.js";
 import { measure } from "./measure.js";
 import { asOpenApi } from "./openapi.js";
@@ -32,7 +33,13 @@ function answerFormatOf(
   return format === "strict" ? { outputSchema: facts.strict, isStrict: true } : { isStrict: false };
 }
 
-function clean(given: ModelRequest, dialect: Dialect, model: string, hasFiles: boolean): Prepared {
+function clean(
+  given: ModelRequest,
+  dialect: Dialect,
+  model: string,
+  hasFiles: boolean,
+  hashes: MessageHashes,
+): Prepared {
   const { toolChoice, providerTools, providerOptions: own = {} } = given;
   const { isStrict, ...format } = answerFormatOf(given, dialect);
   const options = mergeOptions(dialect.defaults(own, isStrict), own);
@@ -66,7 +73,7 @@ function clean(given: ModelRequest, dialect: Dialect, model: string, hasFiles: b
     preamble: digest(head).slice(0, 16),
     mayEndInReply: dialect.allowsPrefill && thinkingBudget(options) === 0,
   };
-  const { keys, ...history } = historyFor(reader, messages);
+  const { keys, ...history } = historyFor(reader, messages, hashes);
   const request = { ...given, ...head, ...history };
   if (Object.keys(options).length > 0)
     request.providerOptions = dialect.needsThinkingFirst ? withAllowedThinking(options, request) : options;
@@ -77,7 +84,14 @@ function clean(given: ModelRequest, dialect: Dialect, model: string, hasFiles: b
  * Only what is sent is cleaned. The journal has the fingerprint of what was asked, so these rules may change under a
  * live run. `model` is a hash of the model. It throws if the provider would refuse the tools, or a file of the task.
  */
-export function prepare(given: ModelRequest, dialect: Dialect, model: string): Eventually<Prepared> {
+export function prepare(
+  given: ModelRequest,
+  dialect: Dialect,
+  model: string,
+  hashes = new MessageHashes(),
+): Eventually<Prepared> {
   const files = filesIn(given.messages);
-  return andThen(measure(files), () => clean(withAcceptedTools(given, dialect), dialect, model, files.length > 0));
+  return andThen(measure(files), () =>
+    clean(withAcceptedTools(given, dialect), dialect, model, files.length > 0, hashes),
+  );
 }
