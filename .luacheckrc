@@ -1,8 +1,8 @@
--- What a Lua file can see without requiring it: Redis's own names, and those of packages/store/lua/prelude.lua.
+-- What a Lua file can see without requiring it: Redis's own names, and those of prelude.lua, loader.lua and the linker.
 std = "lua51"
 read_globals = {
   "redis", "cjson", "cmsgpack", "KEYS", "ARGV",
-  "prefix", "FORMAT", "storedFormat", "now", "realNow", "realMicros", "add", "memoized", "sourceOf",
+  "prefix", "FORMAT", "storedFormat", "now", "realNow", "realMicros", "add", "memoized", "registry", "sourceOf",
 }
 globals = { "reply" }
 -- Scripts have none of these.

@@ -16,23 +16,22 @@ const LAYERS = [
   "steps",
   "transitions",
 ];
+/** An entry of a registry: see loader.lua. */
+const ENTRY = /^(?:function )?((?:Transitions|Kinds|Deferred\.work|Outcomes\.leavers)\.\w+)(?:\(| =)/gm;
 const REQUIRE = /\brequire\("([^"]*)"\)/g;
 
-/** @type {(module: string) => string} */
-const variableOf = (module) => module.replace(/\W/g, "_");
 /** @type {(module: string) => number} */
 const layerOf = (module) => (module === "main" ? LAYERS.length : LAYERS.indexOf(module.split("/")[0]));
 
 /**
- * Puts each module after those that it requires.
+ * Throws unless every `require` names a file, points down or sideways, and closes no circle.
  * @param {Record<string, string>} sources
- * @returns {string[]}
  */
-function order(sources) {
-  const ordered = new Set();
+function checkLayers(sources) {
+  const checked = new Set();
   /** @type {(module: string, path: string[]) => void} */
   function visit(module, path) {
-    if (ordered.has(module)) return;
+    if (checked.has(module)) return;
     if (path.includes(module)) {
       const cycle = [...path.slice(path.indexOf(module)), module].join(" → ");
       throw new Error(`These Lua files require each other: ${cycle}. Move what they share into a file of its own.`);
@@ -47,45 +46,52 @@ function order(sources) {
       }
       visit(required, [...path, module]);
     }
-    ordered.add(module);
+    checked.add(module);
   }
-  for (const module of [
-    ...Object.keys(sources)
-      .sort()
-      .filter((name) => name !== "main"),
-    "main",
-  ])
-    visit(module, []);
-  return [...ordered];
+  for (const module of Object.keys(sources)) visit(module, []);
+}
+
+/** @type {(text: string) => string} */
+const withModules = (text) => text.replace(REQUIRE, 'modules["$1"]');
+
+/**
+ * A file that starts `local Name = {}` and ends `return Name` fills the table that others already hold. No line moves.
+ * @type {(text: string) => string}
+ */
+function bodyOf(text) {
+  const [ending, name] = /\nreturn (\w+)\n$/.exec(text) ?? [];
+  const body = name ? text.slice(0, 1 - ending.length).replace(`local ${name} = {}`, `local ${name} = module`) : text;
+  return withModules(body);
 }
 
 /**
- * Redis runs the whole program for each script, so `require` is resolved here: a module is a block, and what it returns
- * is a local variable. Lines keep their places within a file.
  * @param {Record<string, string>} files each one's text, by its path without `.lua`
  * @returns {string}
  */
-export function link({ prelude, ...sources }) {
-  const modules = order(sources);
-  const blocks = modules.map((module) => {
-    const text = sources[module].replace(REQUIRE, (_, required) => variableOf(required));
-    if (module === "main") return `do ${text}end\n`;
-    const exported = text.replace(/\nreturn (.+)\n$/, `\n${variableOf(module)} = $1\n`);
-    return `${exported === text ? "" : `local ${variableOf(module)} `}do ${exported}end\n`;
-  });
+export function link({ prelude, loader, ...sources }) {
+  checkLayers(sources);
+  const { main, ...modules } = sources;
+  const paths = Object.keys(modules).sort();
+  const entries = paths.flatMap((path) => [...modules[path].matchAll(ENTRY)].map(([, name]) => ` ${name}=${path}`));
+  const definerOf = `function definerOf(name) local index = "${entries.join("")} " local _, at = string.find(index, " " .. name .. "=", 1, true) return at and string.match(index, "%S+", at + 1) end`;
+  const parts = [
+    ["prelude", prelude],
+    ["loader", loader],
+    ...paths.map((path, at) => [
+      path,
+      `${at === 0 ? `${definerOf} function define(path, module) if` : "elseif"} path == "${path}" then ${bodyOf(modules[path])}`,
+    ]),
+    ["main", `end end ${withModules(main)}`],
+  ];
   // The shebang is line 1, and `sourceOf` line 2.
   let line = 3;
-  const starts = [prelude, ...blocks].map((text, index) => {
+  const starts = parts.map(([path, text]) => {
     const start = line;
     line += text.split("\n").length - 1;
-    return `${start} ${["prelude", ...modules][index]}`;
+    return `${start} ${path}`;
   });
-  const sourceOf = `local function sourceOf(line)
-    for start, file in string.gmatch("${starts.reverse().join(" ")}", "(%d+) (%S+)") do
-      if line >= tonumber(start) then return file .. ".lua:" .. (line - start + 1) end
-    end
-  end`;
-  return [`${sourceOf.replace(/\n */g, " ")}\n`, prelude, ...blocks].join("");
+  const sourceOf = `local function sourceOf(line) for start, file in string.gmatch("${starts.reverse().join(" ")}", "(%d+) (%S+)") do if line >= tonumber(start) then return file .. ".lua:" .. (line - start + 1) end end end\n`;
+  return sourceOf + parts.map(([, text]) => text).join("");
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {

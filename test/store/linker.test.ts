@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import { link } from "../../packages/store/link-lua.mjs";
 import { test } from "../support/rig.js";
 
-const ROOT = { prelude: "", main: "return 1\n" };
+const ROOT = { prelude: "", loader: "", main: "return 1\n" };
 
 test.for([
   [{ "run/a": 'require("run/b")', "run/b": 'require("run/a")' }, "require each other: run/a → run/b → run/a"],
@@ -21,9 +21,10 @@ test.for([
 ])("%s is reported with its message, file and line", async ([, statement, message], { rig }) => {
   const program = link({
     prelude: "local unused\n\n",
+    loader: readFileSync("packages/store/lua/loader.lua", "utf8"),
     "kernel/errors": readFileSync("packages/store/lua/kernel/errors.lua", "utf8"),
-    "run/work": `-- A comment.\nlocal function work(nothing)\n  ${statement}\nend\nreturn work\n`,
-    main: 'local Errors = require("kernel/errors")\nlocal work = require("run/work")\nreturn (select(2, Errors.try(work)))\n',
+    "run/work": `local Work = {}\nfunction Work.run(nothing)\n  ${statement}\nend\nreturn Work\n`,
+    main: 'local Errors = require("kernel/errors")\nlocal Work = require("run/work")\nreturn (select(2, Errors.try(Work.run)))\n',
   });
   const said = await rig.store.redis.eval(`#!lua\n${program}`, 1, `${rig.store.prefix}count`);
   expect(said).toMatch(message);

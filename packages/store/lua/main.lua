@@ -57,6 +57,7 @@ local function run(name, args)
 end
 
 local function main()
+  Records.whenRefused(function(hash, message) Faults.record(string.match(hash, ":run:(%x+)"), message) end)
   Eras.check(ARGV[2])
   local answers, bytes = {}, 0
   for position = 3, #ARGV, 2 do

@@ -12,21 +12,14 @@ local Waits = require("run/waits")
 
 local Outcomes = {}
 
-local leavers = {}
-
--- `leave(agent, step)` takes a step that has this field out of the queue that the field stands for.
-function Outcomes.whenQueuedBy(field, leave)
-  leavers[field] = leave
-end
+-- What takes a step out of a line that has more to it than the line, by the field that such a step has.
+Outcomes.leavers = registry("Outcomes.leavers", {})
 
 function Outcomes.close(agent, step)
   local close = Steps.kindOf(step).close
   if close then close(agent, step) end
-  if step.line then
-    for field, leave in pairs(leavers) do
-      if step[field] then leave(agent, step) end
-    end
-  end
+  if step.queue then Outcomes.leavers.queue(agent, step) end
+  if step.capped then Outcomes.leavers.capped(agent, step) end
   if step.line then Lines.leave(agent, step) end
   if step.paused then Pauses.remove(agent, step) end
   if step.approval then

@@ -70,8 +70,8 @@ function Admission.leave(agent, step)
   Tree.review(node, dimension)
 end
 
-Outcomes.whenQueuedBy("queue", Admission.leave)
-Outcomes.whenQueuedBy("capped", Caps.leave)
+Outcomes.leavers.queue = Admission.leave
+Outcomes.leavers.capped = function(agent, step) Caps.leave(agent, step) end
 
 local function apply(agent, step, refusal, queue)
   local hasWaited, line = step.line ~= nil, nil

@@ -7,7 +7,7 @@ local Batch = require("kernel/batch")
 
 local Deferred = {}
 
-Deferred.work = {}
+Deferred.work = registry("Deferred.work", {})
 
 local key = prefix .. "chores"
 local queue, first, queued = {}, 1, {}

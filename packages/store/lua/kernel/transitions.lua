@@ -1,2 +1,6 @@
 -- The program's entry points, by name. The files in transitions/ fill it, and protocol.ts types each one.
-return {}
+local Transitions = {}
+
+registry("Transitions", Transitions)
+
+return Transitions

@@ -100,8 +100,6 @@ function Faults.attempt(piece)
   return not blamed
 end
 
-Records.whenRefused(function(hash, message) Faults.record(string.match(hash, ":run:(%x+)"), message) end)
-
 function Faults.forget(id)
   redis.call("HDEL", key, id)
 end

@@ -6,4 +6,8 @@
   waitsOn(agent, step)           its edges in the wait-for graph (see wait-graph.lua)
   close(agent, step)             it is over, with an outcome or because its instance ended
 ]]
-return {}
+local Kinds = {}
+
+registry("Kinds", Kinds)
+
+return Kinds

@@ -14,7 +14,7 @@ local Steps = require("run/steps")
 local Waits = require("run/waits")
 
 Kinds.charge = {
-  ask = Admission.request,
+  ask = function(agent, step) Admission.request(agent, step) end,
   admit = function(agent, step)
     Holds.charge(agent, step)
     Outcomes.resolve(agent, step, {})
