@@ -114,6 +114,19 @@ test("a journal that is cut short ends its run also while the handler is still i
   expect(readFileSync("packages/store/lua/run/journal.lua", "utf8").split("\n")[line - 1]).toContain("RPUSH");
 });
 
+test("damage to a run that has ended does not keep its thread for longer", async ({ rig }) => {
+  await serveFleet(rig);
+  const run = await rig.client.start("echo", "hello", { thread: "talk" });
+  await run.result();
+  const [thread] = await rig.store.redis.keys(`${rig.store.prefix}thread:*`);
+  await rig.store.redis.pexpire(thread, HOUR_MS);
+  await rig.store.redis.del(keyOf(rig, run, ":envelopes"));
+
+  expect(await codeOf(run)).toBe("run_damaged");
+  await rig.store.finishDeferred();
+  expect(await rig.store.redis.pttl(thread)).toBeLessThanOrEqual(HOUR_MS);
+});
+
 test("a run that is erased before its first turn stalls no worker, and doctor reports it", async ({ rig }) => {
   const gone = await rig.client.start("sleeper", null, { idempotencyKey: "order-1" });
   await erase(rig, gone);

@@ -27,6 +27,13 @@ test("what is asked together goes in order, 64 transitions to a script", async (
   expect(sizesOf(scripts)).toEqual([64, 64, 22]);
 });
 
+test("a smaller crowd goes in two halves, so that Redis and the process work at once", async ({ store }) => {
+  const scripts = watchScripts(store);
+  for (const length of [14, 40]) await Promise.all(Array.from({ length }, () => store.call("listExpired", {})));
+
+  expect(sizesOf(scripts)).toEqual([14, 20, 20]);
+});
+
 test("a script is sent at most 1 MiB, or one transition of any size", async ({ store }) => {
   const scripts = watchScripts(store);
   const kibibytes = [400, 400, 400, 2_000, 1];

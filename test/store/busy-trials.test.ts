@@ -8,7 +8,7 @@ const MAX_CRASHES = 20;
 
 test("a poison input is found although new work keeps coming to the workers that it crashes", async ({ store }) => {
   const poison = await startPuppet(store, {}, { claimed: false });
-  const roles = [{ role: "plain", concurrency: 64, held: 0, why: "job" }];
+  const roles = [{ role: "plain", concurrency: 64, held: 0, why: "woken" }];
   const losses = new Map<string, number>();
   let crashes = 0;
 

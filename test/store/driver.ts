@@ -25,7 +25,7 @@ export class Puppet {
     const { redis, prefix } = this.store;
     for (const role of ["plain", "saver"]) {
       if (!(await redis.zadd(`${prefix}due:${role}`, "XX", "CH", 1, this.ref))) continue;
-      const roles = [{ role, concurrency: 1, held: 0, why: "job" }];
+      const roles = [{ role, concurrency: 1, held: 0, why: "woken" }];
       const [turn] = (await this.store.call("claim", { worker, leaseMs, roles })).turns;
       if (turn) this.lease = { ref: this.ref, epoch: turn.epoch };
       return turn;

@@ -94,7 +94,7 @@ test("a worker takes its share of what is due, and more only if nobody else come
   const dateAll = (weight) => redis.zunionstore(`${prefix}due:plain`, 1, `${prefix}due:plain`, "WEIGHTS", weight);
   await Promise.all([dateAll(2), redis.zadd(`${prefix}serving:plain`, 9e15, "a", 9e15, "b", 9e15, "c")]);
 
-  expect([await claim("a", "job"), await claim("a", "backlog", 3), await claim("b", "job")]).toEqual([3, 0, 3]);
+  expect([await claim("a", "woken"), await claim("a", "backlog", 3), await claim("b", "woken")]).toEqual([3, 0, 3]);
   await dateAll(0);
   expect(await claim("a", "backlog", 3)).toBe(3);
 });

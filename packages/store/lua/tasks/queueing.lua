@@ -80,7 +80,8 @@ local function enterThread(run, first)
 end
 
 local function leaveThread(run)
-  redis.call("ZREM", Threads.lineKey(run.thread), run.id)
+  -- It may have left already, if it was damaged after it ended.
+  if redis.call("ZREM", Threads.lineKey(run.thread), run.id) == 0 then return end
   local policy = Fleet.policy()
   if Queueing.moveOn(run.thread) or not policy then return end
   redis.call("PEXPIRE", Threads.key(run.thread), policy.threadRetentionMs)

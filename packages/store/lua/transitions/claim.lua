@@ -79,7 +79,7 @@ end
 -- How many more turns bring a worker level with the others, so that slow ones do not all gather in the quickest to ask.
 local function shareOf(wanted, held, worker)
   local key = Delivery.servingKey(wanted.role)
-  if wanted.why == "poll" then
+  if wanted.why == "poll" or wanted.why == "woken" then
     redis.call("ZADD", key, realNow, worker)
     redis.call("ZREMRANGEBYSCORE", key, 0, realNow - SERVING_MS)
     redis.call("PEXPIRE", key, SERVING_MS)

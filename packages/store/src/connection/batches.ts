@@ -4,6 +4,8 @@ import type { TransitionName } from "../protocol.js";
 /** Of one script. The first transition goes whatever its size. */
 const MAX_TRANSITIONS = 64;
 const MAX_BYTES = 1024 * 1024;
+/** Fewer than twice this are not worth a second script. */
+const LEAST_HALF = 8;
 
 export interface Request {
   transition: TransitionName;
@@ -39,7 +41,7 @@ export class Batches {
   private queue: Request[] = [];
   private isBusy = false;
   // Bound, or whichever caller came first would lend its trace and its step to all that follows.
-  private readonly begin = AsyncResource.bind(() => setImmediate(() => this.flush()));
+  private readonly begin = AsyncResource.bind(() => setImmediate(() => this.flush(this.half)));
 
   constructor(private readonly send: (requests: Request[], claim: string) => Promise<Answers>) {}
 
@@ -55,17 +57,23 @@ export class Batches {
     this.begin();
   }
 
-  private take(): Request[] {
+  /** If all went together, Redis and this process would each wait while the other worked. In two halves they overlap. */
+  private get half(): number {
+    const half = Math.ceil(this.queue.length / 2);
+    return half < LEAST_HALF ? MAX_TRANSITIONS : Math.min(half, MAX_TRANSITIONS);
+  }
+
+  private take(most: number): Request[] {
     let bytes = 0;
     const over = this.queue.findIndex(({ args }, index) => {
       bytes += args.length;
-      return index === MAX_TRANSITIONS || (index > 0 && bytes > MAX_BYTES);
+      return index === most || (index > 0 && bytes > MAX_BYTES);
     });
     return this.queue.splice(0, over < 0 ? this.queue.length : over);
   }
 
-  private async flush(): Promise<void> {
-    const requests = this.take();
+  private async flush(most = MAX_TRANSITIONS): Promise<void> {
+    const requests = this.take(most);
     const claim = this.rider?.(requests.length > 0);
     if (requests.length === 0 && !claim) {
       this.isBusy = false;

@@ -73,10 +73,11 @@ export class Intake {
     return this.slots.get(role)?.held ?? 0;
   }
 
-  /** A script has said that this role has instances due. */
+  /** A script has said that this role has instances due. A worker that is stopping passes that on. */
   wake(role: string): void {
     const slots = this.slots.get(role);
-    if (slots) this.look(slots, "woken");
+    if (slots && !this.isStopped) this.look(slots, "woken");
+    else this.store.queues.addJob(role);
   }
 
   /** Takes what a job announces. It resolves only once there is room again, so a full worker leaves jobs to others. */
@@ -90,7 +91,10 @@ export class Intake {
   async stop(): Promise<void> {
     this.isStopped = true;
     clearInterval(this.timer);
-    for (const { changed } of this.slots.values()) changed.notify();
+    for (const { role, why, changed } of this.slots.values()) {
+      if (why === "woken") this.wake(role);
+      changed.notify();
+    }
     await this.claiming;
     await Promise.all(this.turns.values());
   }
