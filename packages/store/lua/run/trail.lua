@@ -56,12 +56,14 @@ function Trail.arrive(hop, agent)
   task.lastHop, task.progressed = not task.progressed and run.hops or nil, nil
   -- A chain may be longer than the watchdog reads, so each hop counts how often its chain has taken its route.
   hop.origin = hop.previous and hop.origin or run.hops
-  task.origin, hop.trips = hop.origin, redis.call("HINCRBY", key, hop.origin .. " " .. hop.from .. ">" .. hop.to, 1)
+  local route = hop.origin .. " " .. hop.from .. ">" .. hop.to
+  task.origin, hop.trips = hop.origin, redis.call("HINCRBY", key, route, 1)
+  local repeats = redis.call("HINCRBY", key, route .. " " .. (hop.gist or ""), 1)
   Records.save(run)
   Records.save(task)
   redis.call("HSET", key, run.hops, cmsgpack.pack(hop))
   local limits = Fleet.policy().limits
-  if task.lastHop and hop.previous and hop.trips >= math.min(limits.repeatedLaps, limits.laps) then
+  if task.lastHop and hop.previous and (repeats >= limits.repeatedLaps or hop.trips >= limits.laps) then
     task.suspectHop = run.hops
     Waits.suspect("loop " .. Agents.ref(task))
   end
