@@ -45,7 +45,10 @@ test("an agent that never waits makes room for a suspect's last trial between it
   const busy = await rig.client.start("busy", null);
   await eventually(() => rig.states(busy)).toEqual({ busy: "running" });
   const roles = [{ role: "suspect", concurrency: 1, held: 0, why: "backlog" }];
-  const lose = (worker) => [["claim", { worker, leaseMs: 0, roles }], ["sweep"]];
+  const lose = (worker) => [
+    ["claim", { worker, leaseMs: 0, roles }],
+    ["sweep", {}],
+  ];
   const { digest } = await readRegistry(rig.store);
   const order = { role: "suspect", deliverable: '"work"' };
   const start = ["start", { id: "a".repeat(20), order, limit: {}, timeoutMs: 60_000, defaulted: {}, digest }];
