@@ -99,6 +99,8 @@ test("a primary that relied on its replica and is restarted from a snapshot is f
   const before = await rigOn(`redis://${primary.address}`);
   const first = await servePayer(before);
   const run = await first.ready("ann");
+  // The replica is online a moment before Redis has noticed that the child which fed it is done.
+  await eventually(() => primary.admin.info("persistence")).toContain("rdb_bgsave_in_progress:0");
   await primary.admin.save();
   await first.go();
   await run.result();
