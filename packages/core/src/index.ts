@@ -1,6 +1,7 @@
 export * from "./definitions/agent.js";
 export * from "./definitions/breaker.js";
 export * from "./definitions/caps.js";
+export * from "./definitions/context-tool.js";
 export * from "./definitions/define-agent.js";
 export * from "./definitions/fleet.js";
 export type * from "./definitions/handback.js";

@@ -49,7 +49,9 @@ export function withOverrides(fleet: Fleet, overrides: Overrides): Fleet {
 
   const replaceTool = (tool: Tool): Tool => {
     const fake = Object.hasOwn(tools, tool.name) ? tools[tool.name] : undefined;
-    return fake ? { ...tool, run: (typeof fake === "function" ? fake : fake.run) as Tool["run"] } : tool;
+    if (!fake) return tool;
+    const { run, perform } = typeof fake === "function" ? { run: fake as Tool["run"], perform: undefined } : fake;
+    return { ...tool, run, perform };
   };
   const entries = Object.entries(models).map(([name, fake]) => {
     const entry = findModel(fleet, name, "testFleet");

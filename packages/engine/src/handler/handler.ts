@@ -34,6 +34,7 @@ async function produce(scope: Scope, inherited: readonly Message[], log: () => L
   const answerable = roles.flatMap((role) => fleet.agents.filter((other) => other.role === role));
   const schemas = answerable.flatMap(({ output }) => output ?? []);
   const ctx = createContext(scope, log);
+  scope.ctx = ctx;
 
   if (instance.earlier.length === 0) rememberTask(scope);
   // A model's answer has been through the schemas already.

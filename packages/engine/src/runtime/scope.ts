@@ -21,6 +21,8 @@ export interface Scope {
   /** For a successor's first agent: what a person must agree to before it begins. */
   goOnQuestion?: string;
   execution: Execution;
+  /** Set before its handler begins. */
+  ctx?: Context;
   operations: Operations;
   provenance: Provenance;
   conversations: Conversations;

@@ -15,6 +15,7 @@ import { attemptWithRetries, type Scope } from "../runtime/scope.js";
 import { errorOf, type Question } from "../runtime/step.js";
 import { answerOf, approvalOf, approvedArguments, type Gated, ruleOf } from "./approval.js";
 import { mayRepeat } from "./operations.js";
+import { performTool } from "./perform-tool.js";
 import { ToolCall } from "./tool-call.js";
 
 const ALREADY_DONE = { code: "already_done", message: "This call was made already." };
@@ -143,6 +144,7 @@ function performAnew(scope: Scope, call: Checked, isKept: boolean): Promise<Outc
 export async function callTool(scope: Scope, tool: Tool, args: unknown): Promise<unknown> {
   const call = checkCall(scope, tool, args);
   if (call.parsed instanceof Promise) call.parsed = await call.parsed;
+  if (call.tool.perform) return performTool(scope, call, denialOf(scope, call.tool));
   return (await performAnew(scope, call, call.tool.effect !== "read")).value;
 }
 
@@ -151,6 +153,7 @@ export function modelsCall(scope: Scope): ModelsCall {
   return async (tool, args, asked) => {
     const call = { ...checkCall(scope, tool, args), asked };
     if (call.parsed instanceof Promise) call.parsed = await call.parsed;
+    if (call.tool.perform) return { result: await performTool(scope, call, denialOf(scope, call.tool)) };
     const earlier = scope.operations.latest(call.base);
     try {
       const { value, shown, isRepeat } = await (!earlier || mayRepeat(call.tool)
