@@ -7,7 +7,7 @@ import { fitWeights, NEWCOMER_ACCURACY } from "./weights.js";
 /** Every record starts with this many imagined cases, in which the agent was right half the time and erred alone. */
 const PRIOR_CASES = 10;
 /** Pairs grow as the square, so only the agents with the most cases are compared. The rest count as unrelated. */
-const MAX_COMPARED = 64;
+export const MAX_COMPARED = 64;
 
 /** What one role said in one case: how many claims, for which keys, and the share of them that were right. */
 interface Answer {

@@ -1,20 +1,20 @@
 import { messageOf } from "@purser/core";
-import { best, type Camp, citationsOf, cite, leadOf, round, supportersOf, weightOf } from "./camps.js";
+import { best, type Camp, citationsOf, cite, leadOf, round, weightOf } from "./camps.js";
 import { campFor, type Dispute, type Finding, isAnswer } from "./dispute.js";
 import { EVIDENCE_LEAD, scoreEvidence } from "./evidence.js";
-import { independentGroups } from "./independence.js";
+import { type Records, voicesOf } from "./independence.js";
 import { compareText } from "./key.js";
 
 const STRONG_SOURCE = 0.5;
 
 /** Among opinions, every independent supporter is a source. Where evidence is weighed, only one that has some. */
-export function countSources(camp: Camp, weighsEvidence: boolean): number {
-  const groups = independentGroups(supportersOf(camp));
+export function countSources(camp: Camp, weighsEvidence: boolean, records: Records): number {
+  const groups = voicesOf(camp, records).map(({ votes, echoes }) => [...votes, ...echoes]);
   return groups.filter((group) => !weighsEvidence || group.some(({ citations }) => citations.length > 0)).length;
 }
 
-export function restsOnOneWeakSource(camp: Camp): boolean {
-  return citationsOf(camp).every(({ weight }) => weight < STRONG_SOURCE) && countSources(camp, true) <= 1;
+export function restsOnOneWeakSource(camp: Camp, records: Records): boolean {
+  return citationsOf(camp).every(({ weight }) => weight < STRONG_SOURCE) && countSources(camp, true, records) <= 1;
 }
 
 /** Sets the best source that nobody cited against the claims, as a claim of full confidence. */

@@ -33,7 +33,9 @@ const claim = z.object({
   hint: z.string().optional(),
 });
 const claimsSchema = z.object({ claims: z.array(claim).min(1, "expected at least one claim") });
-const historySchema = z.object({ history: z.array(z.object({ claims: z.array(claim), truth: json })) });
+const historySchema = z.object({
+  history: z.array(z.object({ claims: z.array(claim), truth: json, question: z.string().optional() })),
+});
 
 export const sourceSchema = z.object({
   trust: fraction,
@@ -51,6 +53,12 @@ const recordSchema = z.object({
 const optionsSchema = z.strictObject({
   sources: z.union([functionSchema, table], "expected a plain object of sources by ref, or a function").optional(),
   standing: z.object({ agents: table, overlap: table.optional() }).optional(),
+  collusion: z
+    .object(
+      { pairs: z.array(z.object({ roles: z.tuple([z.string(), z.string()]) })) },
+      "expected what findCollusion returned",
+    )
+    .optional(),
   dispute: z.enum(["fact", "plan", "resource", "preference", "meaning"]).optional(),
   rules: z.array(functionSchema).optional(),
   verify: hook,
@@ -60,6 +68,11 @@ const optionsSchema = z.strictObject({
   normalize: hook,
 });
 const calibrateOptionsSchema = z.strictObject({ normalize: hook });
+const RATE = "expected a number above 0 and below 1";
+const collusionOptionsSchema = z.strictObject({
+  normalize: hook,
+  falseAlarmRate: z.number(RATE).gt(0, RATE).lt(1, RATE).optional(),
+});
 
 export function checkDispute<Conclusion>(
   claims: readonly Claim<Conclusion>[],
@@ -84,6 +97,11 @@ export function checkDispute<Conclusion>(
 export function checkHistory(history: unknown, options: unknown): void {
   parse(historySchema, { history }, "invalid_history", "The input to calibrate");
   parse(calibrateOptionsSchema, options, "invalid_option", "The options argument of calibrate");
+}
+
+export function checkCollusionInput(history: unknown, options: unknown): void {
+  parse(historySchema, { history }, "invalid_history", "The input to findCollusion");
+  parse(collusionOptionsSchema, options, "invalid_option", "The options argument of findCollusion");
 }
 
 export function roleOf({ role, agent }: Claim): string {

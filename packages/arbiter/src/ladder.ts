@@ -20,7 +20,7 @@ export async function climb<Conclusion>(dispute: Dispute<Conclusion>): Promise<F
   for (const { camp, superseded } of weighsEvidence ? findOlder(camps) : []) if (superseded) camp.out = "superseded";
 
   const left = camps.filter(({ out }) => !out);
-  dispute.scores = weighsEvidence && !outage ? scoreEvidence(left) : scoreStanding(left, options.standing);
+  dispute.scores = weighsEvidence && !outage ? scoreEvidence(left) : scoreStanding(left, options);
   const leader = leaderOf(left.length > 0 ? left : camps, dispute.scores);
   const refer = (why: Obstacle): Finding<Conclusion> => ({ outcome: "needs_human", why, leader });
 
@@ -34,7 +34,7 @@ export async function climb<Conclusion>(dispute: Dispute<Conclusion>): Promise<F
 
   const finding = await weigh(dispute, left, leader);
   const isAgreed = camps.length === 1 || supportersOf(finding.leader).length > 1;
-  dispute.groupthinkSuspected = weighsEvidence && isAgreed && restsOnOneWeakSource(finding.leader);
+  dispute.groupthinkSuspected = weighsEvidence && isAgreed && restsOnOneWeakSource(finding.leader, options);
   return dispute.groupthinkSuspected ? secondOpinion(dispute, finding.leader) : finding;
 }
 
@@ -70,7 +70,7 @@ async function weigh<Conclusion>(
   }
   if (dispute.weighsEvidence) {
     if (leadOf(dispute.scores) > EVIDENCE_LEAD) return { outcome: "decided", why: "evidence", leader };
-    dispute.scores = scoreStanding(left, options.standing);
+    dispute.scores = scoreStanding(left, options);
     leader = leaderOf(left, dispute.scores);
   }
   if (leadOf(dispute.scores) > STANDING_LEAD) {

@@ -1,6 +1,6 @@
 import type { Standing } from "@purser/core";
 import { best, type Camp, round, type Scores, sum, supportersOf, type Vote } from "./camps.js";
-import { independentGroups } from "./independence.js";
+import { type Records, voicesOf } from "./independence.js";
 import { roleOf } from "./input.js";
 import { own } from "./key.js";
 import { fitWeights, NEWCOMER_ACCURACY } from "./weights.js";
@@ -12,16 +12,15 @@ export function haveRecords(camps: Camp[], standing: Standing | undefined): bool
 }
 
 /** Confidence × track record, summed over independent supporters. Each dependent group speaks through its best. */
-export function scoreStanding(camps: Camp[], standing: Standing | undefined): Scores {
+export function scoreStanding(camps: Camp[], records: Records): Scores {
+  const { standing } = records;
   const recordOf = ({ claim }: Vote) => own(standing?.agents, roleOf(claim));
   const hasRecords = haveRecords(camps, standing);
   const alone = (vote: Vote): number =>
     hasRecords ? (recordOf(vote)?.[standing?.overlap ? "accuracy" : "weight"] ?? NEWCOMER_ACCURACY) : 1;
 
   const speakers = camps.map((camp) =>
-    independentGroups(supportersOf(camp)).flatMap(
-      (group) => best(group, (vote) => vote.confidence * alone(vote)) ?? [],
-    ),
+    voicesOf(camp, records).flatMap(({ votes }) => best(votes, (vote) => vote.confidence * alone(vote)) ?? []),
   );
   const panel = new Map<string, number>();
   for (const { claim } of speakers.flat()) panel.set(roleOf(claim), (panel.get(roleOf(claim)) ?? 0) + 1);

@@ -3,6 +3,7 @@ import { stringify } from "safe-stable-stringify";
 import { citationsOf } from "./camps.js";
 import type { Dispute, Finding, Ground, Obstacle } from "./dispute.js";
 import { countSources } from "./groupthink.js";
+import { voicesOf } from "./independence.js";
 
 // A reason is built from fixed words alone. A ref, a score or a hook's error could give a losing conclusion away.
 const GROUNDS: Record<Ground, { rung: Verdict["rung"]; words: string }> = {
@@ -44,7 +45,7 @@ export function writeVerdict<Conclusion>(
   dispute: Dispute<Conclusion>,
   finding: Finding<Conclusion>,
 ): Verdict<Conclusion> {
-  const { camps, scores, consulted } = dispute;
+  const { camps, scores, consulted, options } = dispute;
   const { outcome, leader } = finding;
   const { rung, reason } = explain(finding);
   const lost = rung === "evidence" || rung === "standing" ? "outweighed" : "overruled";
@@ -57,6 +58,12 @@ export function writeVerdict<Conclusion>(
     }
   }
   const extra = consulted?.key === leader.key ? [consulted.citation] : [];
+  const pairs = options.collusion
+    ? camps.flatMap((camp) => voicesOf(camp, options)).flatMap((voice) => voice.pairs)
+    : [];
+  const merged = new Map(
+    pairs.map(([one, other]): [string, [string, string]] => [JSON.stringify([one, other]), [one, other]]),
+  );
   return {
     outcome,
     leader: leader.conclusion,
@@ -67,7 +74,8 @@ export function writeVerdict<Conclusion>(
     rejected,
     groupthinkSuspected: dispute.groupthinkSuspected,
     refs: [...new Set([...citationsOf(leader), ...extra].map(({ ref }) => ref))].sort(),
-    independentSources: countSources(leader, dispute.weighsEvidence) + extra.length,
+    independentSources: countSources(leader, dispute.weighsEvidence, options) + extra.length,
+    ...(merged.size > 0 && { countedAsOne: [...merged.values()] }),
     warnings: [...dispute.warnings],
   };
 }

@@ -1,7 +1,10 @@
-export { arbitrate, calibrate } from "@purser/arbiter";
+export { arbitrate, calibrate, findCollusion } from "@purser/arbiter";
 export type {
   ArbiterOptions,
   Claim,
+  ColludingPair,
+  Collusion,
+  CollusionOptions,
   Evidence,
   LabelledCase,
   Ruling,

@@ -68,12 +68,47 @@ export interface Standing {
    * to the agents in each dispute, from `accuracy`. Without it, each `weight` is used as it stands.
    */
   overlap?: Record<string, Record<string, number>>;
+  /** In a fleet's standing only: what `findCollusion` makes of the same cases. */
+  collusion?: Collusion;
+}
+
+/** Two roles that make the same mistakes more often than their accuracy and the questions explain. */
+export interface ColludingPair {
+  /** In sorted order. It does not say which follows the other, or whether both follow something else. */
+  roles: [string, string];
+  /** How many both answered. */
+  cases: number;
+  /** In how many of those they gave the same wrong answer. */
+  sameMistakes: number;
+  /** `sameMistakes` as a share of the cases in which either was wrong. It is 1 for a perfect copy. */
+  share: number;
+  /** The same share between each of them and the other roles that answered those cases. */
+  usualShare: number;
+  /** Already multiplied by the number of pairs tested. */
+  pValue: number;
+}
+
+/** Plain JSON. */
+export interface Collusion {
+  /** The most that the chance can be of naming any independent pair, over all that were tested. */
+  falseAlarmRate: number;
+  /** How many pairs shared enough cases with a third role to be tested. */
+  tested: number;
+  /** The largest `share` first. */
+  pairs: ColludingPair[];
+}
+
+export interface CollusionOptions<Conclusion = unknown> extends Pick<ArbiterOptions<Conclusion>, "normalize"> {
+  /** Above 0 and below 1. A lower one needs more cases to find a pair. Default: 0.01. */
+  falseAlarmRate?: number;
 }
 
 /** A question whose answer is now known. `truth` may be something that nobody claimed. */
 export interface LabelledCase<Conclusion = unknown> {
   claims: readonly Claim<Conclusion>[];
   truth: Conclusion;
+  /** Any name for what was asked. `findCollusion` takes only the first case of each. Default: every case is new. */
+  question?: string;
 }
 
 /** What a judge sees of one side: no agents and no confidence. */
@@ -98,6 +133,8 @@ export interface ArbiterOptions<Conclusion = unknown> {
   sources?: Record<string, Source> | ((ref: string) => Awaitable<Source | undefined>);
   /** Default: each agent weighs 1. */
   standing?: Standing;
+  /** From `findCollusion`. The two roles of a pair count as one source when they agree. Default: none. */
+  collusion?: { pairs: readonly Pick<ColludingPair, "roles">[] };
   /** Default: `fact`. Any other goes from the rules straight to a person. */
   dispute?: "fact" | "plan" | "resource" | "preference" | "meaning";
   /** The first that returns a conclusion decides. Default: none. */
@@ -143,11 +180,16 @@ export interface Verdict<Conclusion = unknown> {
   /** The leader's evidence, and how many independent sources that comes to. */
   refs: string[];
   independentSources: number;
+  /** The pairs of roles, on any side, that `collusion` made one source. Absent if there were none. */
+  countedAsOne?: [string, string][];
   warnings: string[];
 }
 
 /** In a run, the standing is the fleet's and the last rung is an approval. The functions run as steps, without `ctx`. */
-export interface ArbitrateOptions<Conclusion = unknown> extends Omit<ArbiterOptions<Conclusion>, "standing" | "judge"> {
+export interface ArbitrateOptions<Conclusion = unknown>
+  extends Omit<ArbiterOptions<Conclusion>, "standing" | "collusion" | "judge"> {
+  /** True counts roles that the fleet has found to collude as one source. Default: false. */
+  collusion?: boolean;
   /** What was asked, for the judge and the person. Default: none; in a team, the task. */
   question?: string;
   /** One of the fleet's models. Default: none. */
@@ -167,6 +209,7 @@ const ARBITER_OPTIONS = {
   question: true,
   judge: true,
   askPerson: true,
+  collusion: true,
 } satisfies Record<keyof ArbitrateOptions, true>;
 
 /** Only the names are checked here; `ctx.arbitrate` checks the values. */
