@@ -1,4 +1,5 @@
-import { type Agent, type Fleet, PurserError } from "@purser/core";
+import { type Agent, type Fleet, PurserError, type Standing } from "@purser/core";
+import { readStanding } from "@purser/store/fleet/standing";
 import { Store } from "@purser/store/store";
 import { type Approvals, approvalsOf } from "./approvals.js";
 import { artifactsOf, type ClientArtifacts } from "./artifacts.js";
@@ -35,6 +36,8 @@ export interface Client<Of extends Fleet = Fleet> {
   run<Output = unknown>(id: string): Run<Output>;
   thread(name: string, options?: { tenant?: string }): Thread;
   tenant(name: string): Tenant;
+  /** Each role's record with the arbiter, and the pairs of roles that make the same mistakes. */
+  standing(): Promise<Standing>;
   readonly approvals: Approvals;
   readonly artifacts: ClientArtifacts;
   readonly schedules: Schedules;
@@ -55,6 +58,7 @@ export function openClient<Of extends Fleet = Fleet>(store: Store): Client<Of> {
     run: (id) => runHandle(store, id),
     thread: (name, { tenant } = {}) => threadHandle(store, name, tenant),
     tenant: (name) => tenantHandle(store, name),
+    standing: () => readStanding(store),
     approvals: approvalsOf(store),
     artifacts: artifactsOf(store),
     schedules: schedulesOf(store),

@@ -1,4 +1,4 @@
-import { calibrate } from "@purser/arbiter";
+import { calibrate, findCollusion } from "@purser/arbiter";
 import type { Logger } from "@purser/core/log";
 import { Ticker } from "@purser/store/connection/ticker";
 import { actOn, readFindings, watchFor } from "@purser/store/fleet/findings";
@@ -54,7 +54,8 @@ export async function startSupervisor({
   const stopUpkeep = await startUpkeep(store, log);
   const learner = new Ticker(STANDING_MS, log, async () => {
     const news = await readNewHistory(store);
-    if (news) await writeStanding(store, calibrate(news.history), news.count);
+    if (!news) return;
+    await writeStanding(store, { ...calibrate(news.history), collusion: findCollusion(news.history) }, news.count);
   });
   const tickers = [learner];
   const stopServing = await store.serve((shard) => {

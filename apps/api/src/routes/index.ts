@@ -15,6 +15,7 @@ import { roleRoutes } from "./roles.js";
 import { runRoutes } from "./runs.js";
 import { scheduleRoutes } from "./schedules.js";
 import { shardRoute } from "./shards.js";
+import { standingRoute } from "./standing.js";
 import { threadRoutes } from "./threads.js";
 import { webhookRoutes } from "./webhooks.js";
 
@@ -31,6 +32,7 @@ export const ROUTES: Route[] = [
   ...artifactRoutes,
   ...roleRoutes,
   shardRoute,
+  standingRoute,
   ...overviewRoutes,
   ...controlRoutes,
   ...scheduleRoutes,

@@ -26,6 +26,10 @@ export function addControls(program: Command): void {
     flags.json(),
     flags.fleet(),
   ]).action(async (options) => (await import("../commands/breakers.js")).breakers(options));
+  add(program, "standing", "show each role's record with the arbiter, and roles that collude", [
+    flags.json(),
+    flags.fleet(),
+  ]).action(async (options) => (await import("../commands/standing.js")).standing(options));
   add(program, "tenant <name>", "show a tenant's spend and caps, or set its caps", [
     new Option("--caps <json>", `replaces all that were set so, as in '{"month":{"usd":200},"runs":50}'; {} sets none`),
     flags.json(),

@@ -4,6 +4,8 @@ import type { Delivered } from "@purser/store/agent/steps";
 export interface Stamp extends Pick<Claim, "agent" | "role" | "origin" | "hint"> {
   /** Those that it may have come from. */
   models: string[];
+  /** A hash of its task's input, if it is a task's result. */
+  asked?: string;
 }
 
 interface Task {
@@ -56,7 +58,7 @@ export class Provenance {
     const { origin, hint } = task
       ? { origin: `${this.runId}:${cause}`, hint: hintIn(task.input) }
       : (this.byAgent.get(sender) ?? {});
-    const stamp = { agent: sender, role, models, origin, hint };
+    const stamp = { agent: sender, role, models, origin, hint, asked: task && digest([task.input]) };
     this.byAgent.set(sender, stamp);
     if (task?.id) this.byAgent.set(task.id, stamp);
     const mark = (item: unknown, depth: number): void => {

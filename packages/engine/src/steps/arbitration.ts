@@ -16,7 +16,7 @@ import {
 } from "@purser/core";
 import type { LabelledCase } from "@purser/store/fleet/standing";
 import { z } from "zod";
-import { modelIdOf } from "../handler/provenance.js";
+import { modelIdOf, type Stamp } from "../handler/provenance.js";
 import type { Scope } from "../runtime/scope.js";
 import { readStanding, recordDecision } from "./decisions.js";
 import { generate } from "./generate.js";
@@ -29,6 +29,7 @@ const ownOptions = z.looseObject({
   question: z.string().optional(),
   judge: z.string({ error: "expected the name of one of the fleet's models" }).optional(),
   askPerson: z.boolean().optional(),
+  collusion: z.boolean().optional(),
 });
 
 /** A claim, and the models that it may have come from. */
@@ -44,7 +45,11 @@ function stamp({ provenance, instance, fleet, agent }: Scope, given: Partial<Cla
   const { conclusion, confidence, basis, evidence, role, model, origin, hint } = given;
   const own = { agent: instance.id, role: instance.role, model: modelIdOf(fleet, agent.model) };
   const stated = given.agent === undefined ? own : { agent: given.agent, role, model, origin, hint };
-  const { models, ...source } = provenance.of(given) ?? { ...stated, models: stated.model ? [stated.model] : [] };
+  const {
+    models,
+    asked: _,
+    ...source
+  }: Stamp = provenance.of(given) ?? { ...stated, models: stated.model ? [stated.model] : [] };
   // Through JSON, which drops what is undefined.
   return [JSON.parse(JSON.stringify({ conclusion, confidence, basis, evidence, ...source })), models];
 }
@@ -135,7 +140,12 @@ function lessonOf(
     .filter((claim) => provenance.isNews(claim))
     .slice(0, MAX_CLAIMS_LEARNED)
     .map(({ role, conclusion, confidence }) => ({ agent: role as string, conclusion: hashOf(conclusion), confidence }));
-  return counted.length > 0 ? { claims: counted, truth: hashOf(verdict.leader) } : undefined;
+  if (counted.length === 0) return undefined;
+  const truth = hashOf(verdict.leader);
+  // By the tasks, since `options.question` may be the same words for every input.
+  const tasks = [...new Set(claims.flatMap((claim) => provenance.of(claim)?.asked ?? []))].sort();
+  const question = tasks.length > 0 ? digest([tasks, options.question, truth]).slice(0, 8) : undefined;
+  return { claims: counted, truth, question };
 }
 
 export async function arbitrateInRun(
@@ -145,16 +155,18 @@ export async function arbitrateInRun(
   options: ArbitrateOptions = {},
 ): Promise<Verdict> {
   parse(ownOptions, options, "invalid_option", "An option of ctx.arbitrate");
-  const { question, judge, askPerson = true, ...rest } = options;
+  const { question, judge, askPerson = true, collusion = false, ...rest } = options;
   if (judge !== undefined) findModel(scope.fleet, judge, "The arbiter's judge");
   const listed = parse(z.array(z.any()), given, "invalid_claims", "The list of claims");
   const stamped = listed.map((claim) => stamp(scope, claim));
   const claims = withModels(stamped, options.normalize);
   const person = askPerson ? personFor(scope, claims, question) : undefined;
+  const standing = await readStanding(scope);
   const verdict = await arbitrateWith({ judgeModel: modelIdOf(scope.fleet, judge), person }, claims, {
     ...rest,
     ...asSteps(scope, options),
-    standing: await readStanding(scope),
+    standing,
+    collusion: collusion ? standing.collusion : undefined,
     judge: judge === undefined ? undefined : judgeWith(ctx, scope, judge, question),
   });
   if (verdict.warnings.length > 0) ctx.log.warn("a verdict has warnings; they are in its decision envelope");

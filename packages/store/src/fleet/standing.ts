@@ -5,6 +5,8 @@ import type { Store } from "../store.js";
 export interface LabelledCase {
   claims: { agent: string; conclusion: string; confidence?: number }[];
   truth: string;
+  /** A hash that is the same when the same thing is asked again. */
+  question?: string;
 }
 
 /** Each shard's latest cases, if any has a standing that was fitted to fewer. `count` is how many there have ever been. */
@@ -20,4 +22,10 @@ export async function readNewHistory(store: Store): Promise<{ history: LabelledC
 
 export async function writeStanding(store: Store, standing: Standing, cases: number): Promise<void> {
   await store.each((shard) => shard.call("writeStanding", { standing: JSON.stringify(standing), cases }));
+}
+
+/** Every shard has a copy of the whole fleet's. */
+export async function readStanding({ home }: Store): Promise<Standing> {
+  const json = await home.read(home.redis.hget(`${home.prefix}standing`, "json"));
+  return json ? JSON.parse(json) : { agents: {} };
 }
