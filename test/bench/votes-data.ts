@@ -1,5 +1,7 @@
+import { hash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { parse } from "csv-parse/sync";
+import type { Claim, LabelledCase } from "purser/arbiter";
 
 export interface Question {
   id: number;
@@ -53,4 +55,20 @@ export function readVotes(file: string): { models: string[]; questions: Question
     on_record: readRow,
   });
   return { models, questions };
+}
+
+export function claimsOf({ answers }: Question, panel: string[]): Claim<string>[] {
+  return panel.flatMap((agent) => {
+    const conclusion = answers.get(agent);
+    return conclusion === undefined ? [] : { agent, conclusion };
+  });
+}
+
+export function casesOf(questions: Question[], panel: string[]): LabelledCase<string>[] {
+  return questions.map((question) => ({ claims: claimsOf(question, panel), truth: question.truth }));
+}
+
+/** A number from 0 up to 1 that looks random, and is always the same for one seed. */
+export function lotOf(seed: string): number {
+  return hash("sha256", seed, "buffer").readUIntBE(0, 6) / 2 ** 48;
 }

@@ -1,26 +1,17 @@
 // How often the arbiter's leader is right on real models' answers. The method is in docs/arbiter.md.
-import { createHash } from "node:crypto";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { arbitrate, type Claim, calibrate, type Standing } from "purser/arbiter";
-import { type Question, readVotes } from "./votes-data.js";
+import { type ArbiterOptions, arbitrate, calibrate, findCollusion, type Standing } from "purser/arbiter";
+import { reportCollusion } from "./votes-collusion.js";
+import { casesOf, claimsOf, lotOf, type Question, readVotes } from "./votes-data.js";
 
-const USAGE = "Usage: npm run bench:votes -- <folder with answers.csv> [--panels 30] [--seed 1]";
+const USAGE = "Usage: npm run bench:votes -- <folder with answers.csv> [--panels 30] [--seed 1] [--collusion]";
 const PANEL_SIZE = 5;
 
 const percent = (share: number): string => (Number.isNaN(share) ? "n/a" : `${(100 * share).toFixed(1)}%`);
 const mean = (values: number[]): number => values.reduce((total, value) => total + value, 0) / values.length;
 
-function claimsOf({ answers }: Question, panel: string[]): Claim<string>[] {
-  return panel.flatMap((agent) => {
-    const conclusion = answers.get(agent);
-    return conclusion === undefined ? [] : { agent, conclusion };
-  });
-}
-
-function fit(history: Question[], panel: string[]): Standing {
-  return calibrate(history.map((question) => ({ claims: claimsOf(question, panel), truth: question.truth })));
-}
+const fit = (history: Question[], panel: string[]): Standing => calibrate(casesOf(history, panel));
 
 /** A tie earns what breaking it at random would. */
 function majority(questions: Question[], panel: string[]): number {
@@ -35,26 +26,30 @@ function majority(questions: Question[], panel: string[]): number {
 }
 
 /** 1 or 0 for each question. One that nobody on the panel answered is undecided, and wrong. */
-async function score(questions: Question[], panel: string[], standing: Standing) {
+async function score(questions: Question[], panel: string[], options: ArbiterOptions<string>) {
   const decided: number[] = [];
   const open: number[] = [];
   for (const question of questions) {
     const claims = claimsOf(question, panel);
-    const verdict = claims.length > 0 ? await arbitrate(claims, { standing }) : undefined;
+    const verdict = claims.length > 0 ? await arbitrate(claims, options) : undefined;
     (verdict?.outcome === "decided" ? decided : open).push(Number(verdict?.leader === question.truth));
   }
   return { accuracy: mean([...decided, ...open]), decided, open };
 }
 
 function drawPanel(models: string[], seed: string): string[] {
-  const lot = (model: string): number => createHash("sha256").update(`${seed}/${model}`).digest().readUIntBE(0, 6);
+  const lot = (model: string): number => lotOf(`${seed}/${model}`);
   return models.toSorted((one, other) => lot(one) - lot(other)).slice(0, PANEL_SIZE);
 }
 
 function readInput() {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
-    options: { panels: { type: "string", default: "30" }, seed: { type: "string", default: "1" } },
+    options: {
+      panels: { type: "string", default: "30" },
+      seed: { type: "string", default: "1" },
+      collusion: { type: "boolean" },
+    },
   });
   const [folder] = positionals;
   if (!folder || positionals.length > 1) throw new Error(USAGE);
@@ -66,12 +61,12 @@ function readInput() {
   if (models.length < PANEL_SIZE || history.length === 0 || test.length === 0) {
     throw new Error(`answers.csv needs ${PANEL_SIZE} models, and question ids that are and are not multiples of 5.`);
   }
-  return { models, history, test, panels: Number(values.panels), seed: values.seed };
+  return { models, history, test, panels: Number(values.panels), seed: values.seed, isCollusion: values.collusion };
 }
 
 async function report({ models, history, test, panels, seed }: ReturnType<typeof readInput>): Promise<void> {
   const standing = fit(history, models);
-  const { accuracy, decided, open } = await score(test, models, standing);
+  const { accuracy, decided, open } = await score(test, models, { standing });
   const [best] = models
     .map((model) => ({ model, alone: majority(test, [model]) }))
     .sort((one, other) => other.alone - one.alone);
@@ -92,7 +87,7 @@ async function report({ models, history, test, panels, seed }: ReturnType<typeof
   };
   for (const [name, standingFor] of Object.entries(standings)) {
     const results = [];
-    for (const panel of drawn) results.push(await score(test, panel, standingFor(panel)));
+    for (const panel of drawn) results.push(await score(test, panel, { standing: standingFor(panel) }));
     const gains = results.map((result, index) => 100 * (result.accuracy - baselines[index]));
     const [settled, rest] = [results.flatMap((result) => result.decided), results.flatMap((result) => result.open)];
     console.log(`  ${name}: mean ${percent(mean(results.map((result) => result.accuracy)))}`);
@@ -105,6 +100,36 @@ async function report({ models, history, test, panels, seed }: ReturnType<typeof
   }
 }
 
+/** The arbiter with and without `collusion`, on all the models and on those of the random panels that have a pair. */
+async function reportMerging({ models, history, test, panels, seed }: ReturnType<typeof readInput>): Promise<void> {
+  const whole = { panel: models, collusion: reportCollusion(models, history, seed) };
+  const flagged = Array.from({ length: panels }, (_, index) => drawPanel(models, `${seed}/${index}`))
+    .map((panel) => ({ panel, collusion: findCollusion(casesOf(history, panel)) }))
+    .filter(({ collusion }) => collusion.pairs.length > 0);
+  const groups = {
+    [`all ${models.length} models`]: [whole],
+    [`the ${flagged.length} of ${panels} random panels of ${PANEL_SIZE} that flag a pair, seed ${seed}`]: flagged,
+  };
+  for (const [name, group] of Object.entries(groups)) {
+    console.log(name);
+    for (const hasStanding of [true, false]) {
+      for (const merges of [false, true]) {
+        const results = [];
+        for (const { panel, collusion } of group) {
+          const standing = hasStanding ? fit(history, panel) : undefined;
+          results.push(await score(test, panel, { standing, collusion: merges ? collusion : undefined }));
+        }
+        const settled = results.flatMap(({ decided }) => decided);
+        console.log(
+          `  ${hasStanding ? "with" : "no"} standing, pairs counted ${merges ? "as one" : "apart"}: ` +
+            `leader ${percent(mean(results.map(({ accuracy }) => accuracy)))}; ` +
+            `decided ${percent(settled.length / (group.length * test.length))} of cases, ${percent(mean(settled))} right`,
+        );
+      }
+    }
+  }
+}
+
 let input: ReturnType<typeof readInput>;
 try {
   input = readInput();
@@ -112,4 +137,4 @@ try {
   console.error(error instanceof Error ? error.message : error);
   process.exit(2);
 }
-await report(input);
+await (input.isCollusion ? reportMerging(input) : report(input));

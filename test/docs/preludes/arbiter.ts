@@ -1,5 +1,5 @@
 import { claimSchema, defineAgent } from "purser";
-import { calibrate } from "purser/arbiter";
+import { calibrate, findCollusion } from "purser/arbiter";
 import { expect } from "vitest";
 import { z } from "zod";
 import { inHandler, saying } from "./common.js";
@@ -16,6 +16,16 @@ expect(verdict).toMatchObject({ outcome: "decided", leader: "10s", rung: "eviden
   block("docs/arbiter.md#standing");
   expect(JSON.parse(JSON.stringify(standing))).toEqual(standing);
   expect(await arbitrate(newClaims, { standing })).toMatchObject({ leader: "right" });
+}
+
+{
+  const claimsAt = (at: number) =>
+    Object.entries({ a: 3, b: 3, c: 4 }).map(([agent, period]) => ({ agent, conclusion: at % period === 0 }));
+  const history = Array.from({ length: 120 }, (_, at) => ({ claims: claimsAt(at), truth: false }));
+  const claims = claimsAt(3);
+  block("docs/arbiter.md#collusion");
+  expect(collusion).toMatchObject({ falseAlarmRate: 0.01, tested: 3, pairs: [{ roles: ["a", "b"], share: 1 }] });
+  expect(countedAsOne).toEqual([["a", "b"]]);
 }
 
 const question = "What is the timeout?";
