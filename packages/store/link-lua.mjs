@@ -7,6 +7,7 @@ const LAYERS = [
   "kernel",
   "durability",
   "shards",
+  "memory",
   "run",
   "agent",
   "budget",

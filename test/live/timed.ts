@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { startSupervisor } from "@purser/control";
 import { createLogger } from "@purser/core/log";
-import { describeRoles } from "@purser/engine";
+import { describeFleet } from "@purser/engine";
 import { register } from "@purser/store/fleet/registry";
 import { listRuns } from "@purser/store/run/runs";
 import { defineAgent, defineFleet } from "purser";
@@ -26,7 +26,7 @@ export const AGENTS = [
 /** What a deploy does to Redis. */
 export async function deploy({ name, store }, settings = {}) {
   const fleet = defineFleet({ name, agents: AGENTS, ...settings });
-  await register(store, fleet, describeRoles(fleet));
+  await register(store, fleet, describeFleet(fleet));
 }
 
 export const runsOf = ({ store }) => collect(listRuns(store));

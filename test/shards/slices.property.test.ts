@@ -38,7 +38,7 @@ test.for([1, 2, 3])(
     const store = await Store.open({ fleet: fleet.name, redisUrl: process.env.PURSER_TEST_REDIS_URL });
     onTestFinished(() => store.close());
     await grow(store, SHARDS);
-    await register(store, fleet, {});
+    await register(store, fleet, { roles: {} });
     const [shards, { digest }] = [await store.each(async (shard) => shard), await store.home.call("readRegistry", {})];
     const [charges, reports, answers, names] = [[], [], [], ["spend ", "spend a"]];
     const spent = async (tenant) => (await readSpend(store, tenant)).day.tokens.spent;

@@ -105,7 +105,7 @@ async function openStore(redisUrl) {
   const fleet = defineFleet({ name: `store-${randomUUID()}`, agents });
   const store = await Store.open({ fleet: fleet.name, redisUrl });
   await grow(store, SHARDS);
-  await register(store, fleet, {});
+  await register(store, fleet, { roles: {} });
   return Object.assign(store, { last: await store.shard(SHARDS - 1) });
 }
 

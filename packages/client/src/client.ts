@@ -3,6 +3,8 @@ import { readStanding } from "@purser/store/fleet/standing";
 import { Store } from "@purser/store/store";
 import { type Approvals, approvalsOf } from "./approvals.js";
 import { artifactsOf, type ClientArtifacts } from "./artifacts.js";
+import { type ClientMemory, type MemoryAddress, memoryOf } from "./memory.js";
+import { type ReuseReport, reportReuse } from "./reuse.js";
 import { type Run, runHandle } from "./run.js";
 import { type Schedules, schedulesOf } from "./schedules.js";
 import { Starter, type StartOptions } from "./starter.js";
@@ -38,6 +40,9 @@ export interface Client<Of extends Fleet = Fleet> {
   tenant(name: string): Tenant;
   /** Each role's record with the arbiter, and the pairs of roles that make the same mistakes. */
   standing(): Promise<Standing>;
+  memory<Value = unknown>(name: string, address?: MemoryAddress): ClientMemory<Value>;
+  /** The hits, savings and measured error of each role that has `reuse`. */
+  reuse(): Promise<ReuseReport[]>;
   readonly approvals: Approvals;
   readonly artifacts: ClientArtifacts;
   readonly schedules: Schedules;
@@ -59,6 +64,8 @@ export function openClient<Of extends Fleet = Fleet>(store: Store): Client<Of> {
     thread: (name, { tenant } = {}) => threadHandle(store, name, tenant),
     tenant: (name) => tenantHandle(store, name),
     standing: () => readStanding(store),
+    memory: (name, address = {}) => memoryOf(store, name, address) as ClientMemory<never>,
+    reuse: () => reportReuse(store),
     approvals: approvalsOf(store),
     artifacts: artifactsOf(store),
     schedules: schedulesOf(store),

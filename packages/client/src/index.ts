@@ -3,6 +3,8 @@ export type { DecisionInput } from "./approvals.js";
 export { type Client, connect, openClient, type StartOptions, storeOf } from "./client.js";
 export { readAgents, readSent } from "./conduct.js";
 export { callbackPayload, emitCallback } from "./live.js";
+export { type MemoryAddress, openMemory, pageOfMemory } from "./memory.js";
+export type { ReuseReport } from "./reuse.js";
 export type { Run } from "./run.js";
 export { GROWABLE, IdempotencyConflictError, Starter, storedKey } from "./starter.js";
 export { startSuccessor } from "./successor/start.js";

@@ -21,6 +21,7 @@ import {
 import type { Shard } from "@purser/store/shard";
 import { shardOfThread } from "@purser/store/shards/placement";
 import type { Store } from "@purser/store/store";
+import { forgetThread } from "./memory.js";
 
 /** `runId` is of the run that added it. A message from 0.1.0 has none. */
 export type ThreadMessage = Message & { id: string; runId?: string };
@@ -28,7 +29,7 @@ export type ThreadMessage = Message & { id: string; runId?: string };
 export interface Thread {
   /** Oldest first. A thread that was never used has none. A live run's round of tool calls has no results until it has all. */
   messages(): Promise<ThreadMessage[]>;
-  /** Throws `thread_busy` while one of its runs has not ended. Its runs' own records stay until retention. */
+  /** With what memories hold for it. Throws `thread_busy` while one of its runs has not ended. Its runs' own records stay until retention. */
   delete(): Promise<void>;
 }
 
@@ -83,7 +84,7 @@ export function threadHandle(store: Store, name: string, tenant: string | undefi
     },
     async delete() {
       const shard = await shardOfThread(store, key);
-      if (await deleteThread(shard, key)) return;
+      if (await deleteThread(shard, key)) return forgetThread(store, tenant, key);
       const { liveRun } = await readThreadHead(shard, key);
       throw threadBusy(name, liveRun);
     },

@@ -1,1 +1,8 @@
-export { type ScriptedModel, type ScriptedReply, scriptedModel, type TestFleet, testFleet } from "@purser/testing";
+export {
+  type ScriptedModel,
+  type ScriptedReply,
+  scriptedEmbedder,
+  scriptedModel,
+  type TestFleet,
+  testFleet,
+} from "@purser/testing";

@@ -29,6 +29,8 @@ import type { Beat, Heartbeat } from "./fleet/presence.js";
 import type { Policy, Registered, StoredCaps } from "./fleet/registry.js";
 import type { GivenSchedule, StoredSchedule } from "./fleet/schedules.js";
 import type { Note } from "./fleet/webhooks.js";
+import type { Booking } from "./memory/reuse.js";
+import type { Feed, Slots, SpaceWrite } from "./memory/space.js";
 import type { Setting } from "./run/journals.js";
 import type { TakenLeftover } from "./run/leftovers.js";
 import type { Done, Once, Refused, Undone } from "./run/live.js";
@@ -55,6 +57,8 @@ type OneFinding = { name: string; sha1: string };
 type KnownLayout = { count: number; layout: JsonText };
 type Copy = { revision: string; packed: string };
 type CapsChange = { tenant: string; caps: JsonText; at: number };
+/** Scripts do not read a record, so its type is the reader's word. */
+type OnSpace<Given, Answer> = Transition<{ space: string; shards?: number } & Given, Answer | Moved>;
 type OneArtifact = { key: string; run?: string };
 
 /** Each transition, grouped by its file in lua/transitions. That file says what it does, and why it is safe to resend. */
@@ -123,6 +127,15 @@ export interface Protocol {
   readThread: Transition<{ thread: string; from: number; upTo?: number }, ThreadEntry[]>;
   readThreadHead: Transition<{ thread: string }, { length: number; liveRun?: string }>;
   deleteThread: Transition<{ thread: string }, boolean>;
+
+  // memory, reuse
+  readMemory: OnSpace<{ ids: string[]; op?: string }, Slots<unknown>>;
+  writeMemory: OnSpace<SpaceWrite, { status: "done" | "stale" | "full" }>;
+  attachVectors: OnSpace<{ vectors: { id: string; version: number; vector: JsonText }[] }, Nothing>;
+  readMemoryLog: OnSpace<{ id: string; from: number }, { records: unknown[]; next?: number }>;
+  readMemoryFeed: OnSpace<{ after: number; count?: number; withVectors?: boolean }, Feed<unknown>>;
+  dropMemory: OnSpace<Nothing, { hasMore: boolean }>;
+  bookReuse: OnSpace<Booking & { terms: string }, { isBooked: boolean }>;
 
   // register, breakers, stats, standing, spans, leftovers
   register: Transition<
@@ -227,5 +240,6 @@ export type Reply<Name extends TransitionName> = Protocol[Name]["reply"];
 
 /** The transitions that fit a shape. */
 type Fitting<Shape> = { [Name in TransitionName]: Protocol[Name] extends Shape ? Name : never }[TransitionName];
-export type RunTransition = Fitting<{ args: { id: string } }>;
+export type SpaceTransition = Fitting<{ args: { space: string } }>;
+export type RunTransition = Exclude<Fitting<{ args: { id: string } }>, SpaceTransition>;
 export type ListTransition = Fitting<{ args: { id: string; from: number }; reply: unknown[] | undefined }>;

@@ -23,7 +23,7 @@ const REWOUND =
   "Redis has gone back in time: it lost writes that it had acknowledged. Runs that were live then will ask a person before each unsafe call. Starts, cancels, decisions and kill switches from just before may have to be given again.";
 
 /** These take on new work, so a full Redis refuses them. All others must still run, and so must `register`, which shortens retention. */
-const NEEDS_MEMORY = new Set<TransitionName>(["start", "advance", "putArtifact"]);
+const NEEDS_MEMORY = new Set<TransitionName>(["start", "advance", "putArtifact", "writeMemory", "attachVectors"]);
 const needsMemory = ({ transition }: Request): boolean => NEEDS_MEMORY.has(transition);
 
 type ScriptName = "purser" | "purserWhenFull";

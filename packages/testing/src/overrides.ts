@@ -1,7 +1,9 @@
 import {
   defineFleet,
+  type EmbedderEntry,
+  type EmbeddingModel,
   type Fleet,
-  findModel,
+  findEntry,
   type LanguageModel,
   type ModelEntry,
   PurserError,
@@ -15,7 +17,7 @@ import type { Receiver } from "./webhooks.js";
 
 export interface Overrides {
   /** By name. A bare model keeps the real one's price and the entry's settings. Default: the real ones. */
-  models?: Record<string, LanguageModel | ModelEntry>;
+  models?: Record<string, LanguageModel | EmbeddingModel | ModelEntry | EmbedderEntry>;
   /** By name. Only what the tool runs is replaced: its schemas, effect and policies still apply. Default: the real ones. */
   tools?: Record<string, Tool | ((args: never, info: ToolCallInfo) => unknown)>;
   /** Receivers, by the webhook's name. Nothing is sent to its real address. Default: one that accepts everything. */
@@ -25,15 +27,13 @@ export interface Overrides {
 const byName = z.record(z.string(), z.unknown()).optional();
 const overridesSchema = z.strictObject({ models: byName, tools: byName, webhooks: byName });
 
-function standIn(fake: LanguageModel, real: StandIn): StandIn {
+function standIn(fake: LanguageModel | EmbeddingModel, real: StandIn | EmbeddingModel): object {
   const { specificationVersion, provider, modelId } = fake;
-  return {
-    specificationVersion,
-    provider,
-    modelId,
-    doStream: (options) => fake.doStream(options),
-    standsFor: real.standsFor ?? real,
-  };
+  const calls =
+    "doEmbed" in fake
+      ? { maxEmbeddingsPerCall: fake.maxEmbeddingsPerCall, doEmbed: (options: never) => fake.doEmbed(options) }
+      : { doStream: (options: never) => fake.doStream(options) };
+  return { specificationVersion, provider, modelId, ...calls, standsFor: (real as StandIn).standsFor ?? real };
 }
 
 export function withOverrides(fleet: Fleet, overrides: Overrides): Fleet {
@@ -54,7 +54,7 @@ export function withOverrides(fleet: Fleet, overrides: Overrides): Fleet {
     return { ...tool, run, perform };
   };
   const entries = Object.entries(models).map(([name, fake]) => {
-    const entry = findModel(fleet, name, "testFleet");
+    const entry = findEntry(fleet, name, "testFleet");
     return [name, "specificationVersion" in fake ? { ...entry, model: standIn(fake, entry.model) } : fake];
   });
   return defineFleet({

@@ -1,5 +1,12 @@
 import { type Attributes, context, type Span, SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
-import { type ModelEntry, type ModelReply, type ModelRequest, type TracedRun, toUserUnit } from "@purser/core";
+import {
+  type EmbedderEntry,
+  type ModelEntry,
+  type ModelReply,
+  type ModelRequest,
+  type TracedRun,
+  toUserUnit,
+} from "@purser/core";
 import type { Outcome } from "@purser/store/agent/steps";
 import type { Report } from "@purser/store/agent/turns";
 import * as names from "./names.js";
@@ -62,6 +69,14 @@ export async function traceChat(
     ...(wantsContent() && names.chatContent(request, reply as ModelReply | undefined)),
     "purser.spent.usd": cost?.usd && toUserUnit("usd", cost.usd),
     "purser.estimated": cost && !estimated ? undefined : true,
+  }));
+}
+
+export function traceEmbeddings(caller: Caller, entry: EmbedderEntry, perform: () => Promise<Report>): Promise<Report> {
+  if (!isTracing()) return perform();
+  return inSpan(caller, names.embeddingsSpan(entry), SpanKind.CLIENT, perform, ({ usage, cost }) => ({
+    "gen_ai.usage.input_tokens": usage?.input,
+    "purser.spent.usd": cost?.usd && toUserUnit("usd", cost.usd),
   }));
 }
 

@@ -1,5 +1,6 @@
 import type { Attributes } from "@opentelemetry/api";
 import {
+  type EmbedderEntry,
   type Message,
   type ModelEntry,
   type ModelReply,
@@ -62,6 +63,12 @@ export const chatSpan = ({ model }: ModelEntry, request: ModelRequest): Naming =
     "gen_ai.request.stop_sequences": request.stopSequences && [...request.stopSequences],
     "gen_ai.request.stream": true,
     "gen_ai.output.type": request.outputSchema && "json",
+  });
+
+export const embeddingsSpan = ({ model }: EmbedderEntry): Naming =>
+  operation("embeddings", model.modelId, {
+    "gen_ai.provider.name": providerName(model.provider),
+    "gen_ai.request.model": model.modelId,
   });
 
 export const usageAttributes = (

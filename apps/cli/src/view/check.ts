@@ -2,7 +2,7 @@ import type { Finding, FleetReport, Source, Warning } from "@purser/analysis";
 import { count } from "./format.js";
 
 function sourceLine(label: string, { role, tool, path, others }: Source): string {
-  const hops = path.map(({ via, to }) => ` -${via}-> ${to}`).join("");
+  const hops = path.map(({ via, memory, to }) => ` -${via}${memory ? ` "${memory}"` : ""}-> ${to}`).join("");
   return `  ${label}: "${tool}" in ${role}${hops}${others > 0 ? ` (and ${count(others, "other source")})` : ""}`;
 }
 

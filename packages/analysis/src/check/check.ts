@@ -1,4 +1,12 @@
-import { type Agent, checkersOf, type Fleet, findAgent, type ModelEntry, roleOf } from "@purser/core";
+import {
+  type Agent,
+  checkersOf,
+  type EmbedderEntry,
+  type Fleet,
+  findAgent,
+  type ModelEntry,
+  roleOf,
+} from "@purser/core";
 import { findLeaks, type Leak } from "./leaks.js";
 import type { Link } from "./links.js";
 import { reachable, rosterOf } from "./reach.js";
@@ -45,7 +53,7 @@ function explainLeak(leak: Leak): Finding {
 }
 
 /** Whoever has the price catalogue answers this. */
-type HasPrice = (entry: ModelEntry) => boolean;
+type HasPrice = (entry: ModelEntry | EmbedderEntry) => boolean;
 
 function unpricedModels({ models }: Fleet, hasPrice: HasPrice): Finding[] {
   return Object.entries(models)

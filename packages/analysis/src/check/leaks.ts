@@ -32,9 +32,9 @@ function actsUnasked({ access, approval }: Tool): boolean {
   return Boolean(access?.includes("external-effect")) && approval !== true;
 }
 
-function sourcesOf(access: Access, cast: Roster, paths: Map<string, Link[]>): Candidate[] {
+function sourcesOf(access: Access, roster: Roster, paths: Map<string, Link[]>): Candidate[] {
   return [...paths].flatMap(([role, path]) =>
-    (cast.get(role)?.tools ?? [])
+    (roster.get(role)?.tools ?? [])
       .filter((tool) => tool.access?.includes(access))
       .map(({ name }) => ({ role, tool: name, path })),
   );
@@ -59,16 +59,16 @@ function nearestSources(meetings: Meeting[]): Omit<Leak, "effect"> | undefined {
 
 /** At most one for each tool of each role, since one approval closes every way to it. */
 export function findLeaks(roster: Roster): Leak[] {
-  // A delegate remembers nothing from one run to the next, so it does not join roles that never share a run.
-  const runs = castsOf(roster).map((cast) => ({ cast, into: linksInto(cast) }));
+  // A delegate does not join roles that never share a run, unless it has a memory or a cache.
+  const runs = castsOf(roster).map(linksInto);
   return [...roster.values()].flatMap(({ role, tools }) => {
     const outlets = tools.filter(actsUnasked);
     if (outlets.length === 0) return [];
-    const meetings = runs.map(({ cast, into }): Meeting => {
-      const paths = pathsTo(role, into);
+    const meetings = runs.map((run): Meeting => {
+      const paths = pathsTo(role, run, runs, roster);
       return {
-        untrusted: sourcesOf("untrusted-content", cast, paths),
-        private: sourcesOf("private-data", cast, paths),
+        untrusted: sourcesOf("untrusted-content", roster, paths),
+        private: sourcesOf("private-data", roster, paths),
       };
     });
     const sources = nearestSources(meetings);

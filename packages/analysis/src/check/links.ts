@@ -1,11 +1,13 @@
-import { type Agent, roleOf } from "@purser/core";
+import { type Agent, accessOf, roleOf } from "@purser/core";
 import { closure, largestClosures, type Roster } from "./reach.js";
 
 /** One way for what a role knows to get to another. */
 export interface Link {
   from: string;
   to: string;
-  via: "task" | "result" | "handoff" | "thread" | "message" | "reply" | "board";
+  via: "task" | "result" | "handoff" | "thread" | "message" | "reply" | "board" | "memory" | "reuse";
+  /** The name of the memory. */
+  memory?: string;
 }
 
 const EVERY_KEY = [""];
@@ -64,11 +66,37 @@ export function linksInto(cast: Roster): Map<string, Link[]> {
   return into;
 }
 
-/** A shortest path to `role` from each role that has one, nearest first. Its own is empty. */
-export function pathsTo(role: string, into: ReadonlyMap<string, Link[]>): Map<string, Link[]> {
-  const paths = new Map<string, Link[]>([[role, []]]);
-  for (const [reached, rest] of paths) {
-    for (const link of into.get(reached) ?? []) if (!paths.has(link.from)) paths.set(link.from, [link, ...rest]);
+/** The links to a role that outlast a run, and so join roles that never share one. */
+function lastingLinksInto(roster: Roster, reader: Agent): Link[] {
+  const to = reader.role;
+  const { read } = accessOf(reader);
+  const remembered = [...roster.values()].flatMap((writer) =>
+    accessOf(writer)
+      .write.filter((memory) => read.includes(memory))
+      .map(({ name }): Link => ({ from: writer.role, to, via: "memory", memory: name })),
+  );
+  return reader.reuse ? [...remembered, { from: to, to, via: "reuse" }] : remembered;
+}
+
+/** The links within one kind of run. */
+type RunLinks = ReadonlyMap<string, Link[]>;
+
+/** A shortest path to `role`, in that kind of run, from each role that has one, nearest first. Its own is empty. */
+export function pathsTo(role: string, run: RunLinks, runs: readonly RunLinks[], roster: Roster): Map<string, Link[]> {
+  const paths = new Map<string, Link[]>();
+  const visited = new Map(runs.map((links) => [links, new Set<string>()]));
+  const queue: { reached: string; links: RunLinks; path: Link[] }[] = [];
+  function visit(reached: string, links: RunLinks, path: Link[]): void {
+    if (!links.has(reached) || visited.get(links)?.has(reached)) return;
+    visited.get(links)?.add(reached);
+    queue.push({ reached, links, path });
+    if (!paths.has(reached)) paths.set(reached, path);
+  }
+  visit(role, run, []);
+  for (const { reached, links, path } of queue) {
+    for (const link of links.get(reached) ?? []) visit(link.from, links, [link, ...path]);
+    for (const link of lastingLinksInto(roster, roster.get(reached) as Agent))
+      for (const other of runs) visit(link.from, other, [link, ...path]);
   }
   return paths;
 }

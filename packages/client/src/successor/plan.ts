@@ -6,7 +6,7 @@ const BAD_VALUE: Record<string, string> = {
   no_progress: "model ",
   invalid_event: "wait for ",
 };
-const WORK = /^(model|call|step) /;
+const WORK = /^(model|embed|call|step) /;
 
 /** The failure that a step's outcome amounts to. A budget's has no message yet. */
 type Fault = Pick<ErrorInfo, "code"> & { message?: string };

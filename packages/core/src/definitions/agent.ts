@@ -2,7 +2,9 @@ import type { z } from "zod";
 import type { ArbitrateOptions } from "../run/claims.js";
 import type { Context } from "../run/context.js";
 import type { DelegateOptions } from "../run/contract.js";
+import type { MemoryAccess } from "./memory-access.js";
 import type { RunContext } from "./register.js";
+import type { ReuseOptions } from "./reuse.js";
 import type { ModelSettings } from "./settings.js";
 import type { Tool } from "./tool.js";
 
@@ -14,7 +16,7 @@ type Instructions<Input> = {
   render(input: Input, run: { context: RunContext; tenant: string | undefined }): string | PromiseLike<string>;
 }["render"];
 
-export interface AgentSettings<Role extends string, Input> extends ModelSettings {
+export interface AgentSettings<Role extends string, Input, Output = unknown> extends ModelSettings {
   role: Role;
   /** What a model is told about this agent when it may delegate or hand off to it. Default: none. */
   description?: string;
@@ -44,6 +46,10 @@ export interface AgentSettings<Role extends string, Input> extends ModelSettings
   recipients?: readonly AgentReference[];
   /** The prefixes of the board keys that it may read, and write. Default: all. It may read what it may write. */
   board?: { read?: readonly string[]; write?: readonly string[] };
+  /** The memories that it may use. A model gets a tool to recall from each, and one to remember. Default: none. */
+  memory?: MemoryAccess;
+  /** Lets it give an earlier run's answer in place of working out its own. Default: never. */
+  reuse?: ReuseOptions<Output>;
   /** The fraction of its budget that its descendants must leave unspent. Default: 0. */
   reserve?: number;
   /** Turns at once in each worker process. Default: 64. An instance that is only waiting takes none. */

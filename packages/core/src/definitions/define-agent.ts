@@ -6,6 +6,8 @@ import { requireJson } from "../schemas/describe.js";
 import { anySchema, type In, type Out, type Schema } from "../schemas/foreign.js";
 import { functionSchema, nameSchema, parse } from "../values/validate.js";
 import type { Agent, AgentSettings, Typed } from "./agent.js";
+import { memoryAccessSchema, withMemoryTools } from "./memory-access.js";
+import { reuseSchema } from "./reuse.js";
 import { settingsShape } from "./settings.js";
 import { toolReferenceSchema } from "./tool.js";
 
@@ -42,6 +44,8 @@ const optionsSchema = z
     followUps: z.boolean().optional(),
     recipients: referencesSchema.optional(),
     board: z.strictObject({ read: z.array(z.string()).optional(), write: z.array(z.string()).optional() }).optional(),
+    memory: memoryAccessSchema.optional(),
+    reuse: reuseSchema.optional(),
     reserve: z.number().min(0).max(1).default(0),
     concurrency: z.int().positive().default(64),
     priority: z.int().default(0),
@@ -62,7 +66,7 @@ export function defineAgent<
   Handoff = never,
   Recipient = never,
 >(
-  options: AgentSettings<Role, Out<Input>> &
+  options: AgentSettings<Role, Out<Input>, NoInfer<Out<Output>>> &
     Naming<Delegate, Handoff, Recipient> & {
       /** Default: unchecked. */
       input?: Input;
@@ -78,7 +82,7 @@ export function defineAgent<
   Handoff = never,
   Recipient = never,
 >(
-  options: AgentSettings<Role, Out<Input>> &
+  options: AgentSettings<Role, Out<Input>, NoInfer<Output>> &
     Naming<Delegate, Handoff, Recipient> & {
       /** Default: unchecked. */
       input?: Input;
@@ -92,5 +96,5 @@ export function defineAgent(options: { role: string }): Agent {
   requireJson(checked.input, "input", `The input of "${checked.role}"`);
   requireJson(checked.output, "output", `The output of "${checked.role}"`);
   if (!checked.run) requireJson(checked.output, "input", `The output of "${checked.role}"`);
-  return { ...checked, kind: "agent" } as Agent;
+  return { ...checked, tools: withMemoryTools(checked), kind: "agent" } as Agent;
 }

@@ -6,10 +6,12 @@ import { anySchema, type Schema } from "../schemas/foreign.js";
 import { durationSchema, invalid, nameSchema, parse, timerSchema } from "../values/validate.js";
 import { type Agent, type AgentReference, type BroughtBy, roleOf } from "./agent.js";
 import { type Caps, capsSchema } from "./caps.js";
+import { checkReuse } from "./check-reuse.js";
 import { agentSchema } from "./define-agent.js";
 import { type HandbackOptions, handbackSchema } from "./handback.js";
 import { type Limits, limitsSchema } from "./limits.js";
-import { type ModelEntry, modelEntrySchema } from "./model.js";
+import { memoriesIn } from "./memory-access.js";
+import { type EmbedderEntry, isEmbedder, type ModelEntry, modelEntrySchema } from "./model.js";
 import { gatherAgents } from "./roster.js";
 import {
   type CheckedSchedule,
@@ -24,8 +26,8 @@ export interface FleetOptions<Agents extends readonly Agent[] = readonly Agent[]
   name: string;
   /** An agent whose definition one of these gives, as a delegate for example, need not be listed. */
   agents: Agents;
-  /** Default: none. */
-  models?: Record<string, ModelEntry>;
+  /** Language models and embedding models, by name. Default: none. */
+  models?: Record<string, ModelEntry | EmbedderEntry>;
   /** Schemas for the blackboard's values, by key prefix. The longest prefix that matches applies. Default: none. */
   board?: Record<string, Schema>;
   /** Tools that no role may call, by name. A `*` at the end stands for any rest. Default: none. */
@@ -99,7 +101,13 @@ export function defineFleet<const Agents extends readonly Agent[]>(
   const checked = parse(fleetSchema, options, "invalid_definition", `Fleet "${options?.name}"`);
   const fleet = { ...checked, agents: gatherAgents(checked.agents), kind: "fleet" } as Fleet;
   for (const agent of fleet.agents) checkReferences(fleet, agent);
-  for (const name of Object.keys(fleet.models)) checkFallbacks(fleet, [name]);
+  for (const [name, entry] of Object.entries(fleet.models)) if (!isEmbedder(entry)) checkFallbacks(fleet, [name]);
+  for (const { name, embedder, onConflict } of memoriesIn(fleet.agents)) {
+    const user = `The memory "${name}"`;
+    if (embedder !== undefined) findEmbedder(fleet, embedder, user);
+    if (typeof onConflict === "object") for (const role of onConflict.authority) findAgent(fleet, role, user);
+  }
+  for (const agent of fleet.agents) checkReuse(fleet.agents, agent);
   for (const [name, schedule] of Object.entries(fleet.schedules)) checkSchedule(fleet, name, schedule);
   return fleet as Fleet<Gathered<Agents>>;
 }
@@ -125,6 +133,7 @@ function checkFallbacks(fleet: Fleet, chain: string[]): void {
 function checkReferences(fleet: Fleet, agent: Agent): void {
   const user = `Agent "${agent.role}"`;
   if (agent.model !== undefined) findModel(fleet, agent.model, user);
+  if (agent.reuse?.embedder !== undefined) findEmbedder(fleet, agent.reuse.embedder, user);
   for (const reference of [...agent.delegates, ...agent.handoffs, ...(agent.recipients ?? [])])
     findAgent(fleet, reference, user);
   const stranger = Object.keys(agent.contracts ?? {}).find((role) => !agent.delegates.map(roleOf).includes(role));
@@ -206,6 +215,24 @@ export function findAgent(fleet: Fleet, reference: AgentReference, user: string)
 }
 
 export function findModel(fleet: Fleet, name: string, user: string): ModelEntry {
+  const entry = findEntry(fleet, name, user);
+  if (!isEmbedder(entry)) return entry;
+  throw new PurserError(
+    "unknown_model",
+    `${user} names "${name}", which is an embedding model. Name a language model.`,
+  );
+}
+
+export function findEmbedder(fleet: Fleet, name: string, user: string): EmbedderEntry {
+  const entry = findEntry(fleet, name, user);
+  if (isEmbedder(entry)) return entry;
+  throw new PurserError(
+    "unknown_model",
+    `${user} names "${name}", which is a language model. Name an embedding model, such as openai.embedding("text-embedding-3-small").`,
+  );
+}
+
+export function findEntry(fleet: Fleet, name: string, user: string): ModelEntry | EmbedderEntry {
   const entry = Object.hasOwn(fleet.models, name) ? fleet.models[name] : undefined;
   if (entry) return entry;
   const known = Object.keys(fleet.models).join(", ") || "none";

@@ -13,6 +13,15 @@ export interface LanguageModel {
   doStream(options: never): PromiseLike<unknown>;
 }
 
+/** Any AI SDK embedding model. */
+export interface EmbeddingModel {
+  readonly specificationVersion: "v2" | "v3" | "v4";
+  readonly provider: string;
+  readonly modelId: string;
+  readonly maxEmbeddingsPerCall: PromiseLike<number | undefined> | number | undefined;
+  doEmbed(options: never): PromiseLike<unknown>;
+}
+
 /**
  * Dollars per million tokens. For a model in the catalogue, long contexts and the cache rates that are left out cost
  * the same multiples of these as they do there. For another, a cache rate that is left out is the same as `input`.
@@ -54,6 +63,16 @@ export interface ModelEntry extends ModelSettings {
   rateLimit?: RateLimit;
 }
 
+/** It has no fallback, since another model's vectors could not be compared with its own. */
+export interface EmbedderEntry extends Pick<ModelEntry, "providerOptions" | "retry" | "breaker" | "rateLimit"> {
+  model: EmbeddingModel;
+  /** Dollars per million tokens. Default: the catalogue's. A `usd` budget needs one or the other. */
+  price?: { input: number; output?: number };
+}
+
+export const isEmbedder = (entry: ModelEntry | EmbedderEntry): entry is EmbedderEntry =>
+  typeof Object(Object(entry).model).doEmbed === "function";
+
 /** A test's model may stand in for a real one, whose price and context window then apply. */
 export interface StandIn extends LanguageModel {
   readonly standsFor?: LanguageModel;
@@ -63,7 +82,7 @@ export const DEFAULT_MAX_OUTPUT_TOKENS = 4_096;
 
 const rate = z.number().nonnegative().max(1_000_000);
 const most = z.int().positive().optional();
-export const modelEntrySchema = z.strictObject({
+const languageSchema = z.strictObject({
   model: z.custom<LanguageModel>(
     (model) => ["v3", "v4"].includes((model as Partial<LanguageModel> | undefined)?.specificationVersion ?? ""),
     { error: 'expected an AI SDK language model of specification V3 or V4, such as anthropic("claude-haiku-4-5")' },
@@ -81,4 +100,15 @@ export const modelEntrySchema = z.strictObject({
   rateLimit: z
     .strictObject({ requestsPerSecond: most, requestsPerMinute: most, tokensPerMinute: most, concurrency: most })
     .optional(),
+});
+
+const embedderSchema = languageSchema
+  .pick({ providerOptions: true, retry: true, breaker: true, rateLimit: true })
+  .extend({ model: z.unknown(), price: z.strictObject({ input: rate, output: rate.optional() }).optional() });
+
+/** A union would report the faults of both kinds. */
+export const modelEntrySchema = z.unknown().transform((entry, { issues }) => {
+  const { data, error } = (isEmbedder(entry as ModelEntry) ? embedderSchema : languageSchema).safeParse(entry);
+  for (const { path, message } of error?.issues ?? []) issues.push({ code: "custom", input: entry, path, message });
+  return data as ModelEntry | EmbedderEntry;
 });

@@ -98,6 +98,8 @@ export interface Tool<Args = unknown, Result = unknown> extends ToolOptions<z.Zo
   effect: Effect;
   /** Set if a model's provider runs it. */
   readonly provider?: ProviderToolSpec;
+  /** Set if it came with a memory. */
+  readonly ofMemory?: true;
   /** Set if the agent that calls it performs it, in place of `run`. */
   perform?(ctx: never, args: never): unknown;
 }

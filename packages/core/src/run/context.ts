@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import type { Agent } from "../definitions/agent.js";
+import type { Memory } from "../definitions/memory.js";
 import type { RunContext } from "../definitions/register.js";
 import type { ModelSettings } from "../definitions/settings.js";
 import type { StepInfo, Tool } from "../definitions/tool.js";
@@ -12,6 +13,7 @@ import type { Board } from "./board.js";
 import type { Balances, Budget, Cost } from "./budget.js";
 import type { ArbitrateOptions, Claim, Standing, Verdict } from "./claims.js";
 import type { DelegateOptions } from "./contract.js";
+import type { MemoryHandle } from "./memory.js";
 
 export interface GenerateOptions extends ModelSettings {
   /** If no other call of this instance has this name, its recorded answer outlasts an edit of its prompt. Default: none. */
@@ -104,6 +106,8 @@ export interface Context {
   /** These of the agent's tools (default: all), by name, for the same functions. Each call is budgeted and journalled. */
   tools(tools?: readonly Tool[]): Record<string, SdkTool>;
   call<Args, Result>(tool: Tool<Args, Result>, args: NoInfer<Args>): Promise<Result>;
+  /** One vector for each text, in single precision, from one of the fleet's embedding models. It is budgeted and journalled. */
+  embed(texts: readonly string[], options: { model: string }): Promise<number[][]>;
   /**
    * Records the result of any other I/O. `fn` runs again if its worker dies first, and may not use `ctx`.
    * `cost` is the most that it can cost, as for a tool.
@@ -152,6 +156,8 @@ export interface Context {
   /** Sends to every other live instance of the run, and resolves with their number. */
   broadcast(payload?: unknown, options?: SendOptions): Promise<number>;
   readonly board: Board;
+  /** This run's scope of one of the agent's memories. Each of its calls throws `no_scope` if the run has no such scope. */
+  memory<Value, Given>(memory: Memory<Value, Given>): MemoryHandle<Value, Given>;
   readonly artifacts: Artifacts;
   /** Asks a person, holding no worker meanwhile. `approved` is false after `timeoutMs` (default: `limits.approvalTimeoutMs`). */
   approval(question: { summary: Summary; timeoutMs?: number }): Promise<Decision>;

@@ -1,3 +1,4 @@
+import type { Reused } from "../definitions/reuse.js";
 import type { ErrorInfo, Failure, StopReason } from "../errors.js";
 import type { ReplySource } from "../messages/messages.js";
 import type { Approval, Decision } from "./approval.js";
@@ -44,6 +45,8 @@ type Absent<Shape> = { [Key in keyof Shape]?: undefined };
 export type RunResult<Output = unknown> = RunAccounts & {
   /** The client's messages that came too late to be read. Absent if there are none. */
   unread?: { id: string; to: string }[];
+  /** Set if the answer is an earlier run's. */
+  reused?: Reused;
 } & (
     | ({ stopReason: "done"; output: Output } & Absent<Omit<Failure, "stopReason">>)
     | (Failure & { output?: undefined })

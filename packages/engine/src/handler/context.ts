@@ -7,11 +7,13 @@ import type {
   Context,
   Cost,
   GenerateOptions,
+  Memory,
   SpawnOptions,
   Summary,
   Tool,
 } from "@purser/core";
 import type { Logger } from "@purser/core/log";
+import { memoryHandle } from "../memory/handle.js";
 import type { Scope } from "../runtime/scope.js";
 import { handled } from "../runtime/step.js";
 import { sdkModel } from "../sdk/model.js";
@@ -22,6 +24,7 @@ import { artifactSteps } from "../steps/artifacts.js";
 import { createBoard } from "../steps/board.js";
 import { delegate, handoff, spawn } from "../steps/children.js";
 import { readStanding } from "../steps/decisions.js";
+import { embed } from "../steps/embed.js";
 import { EVENT_CALLS } from "../steps/events.js";
 import { generate } from "../steps/generate.js";
 import { OWN_CALLS } from "../steps/own.js";
@@ -36,6 +39,7 @@ const CALLS: Record<string, (scope: Scope, ctx: Context) => Call> = {
   generate: (scope, ctx) => (options: GenerateOptions) => generate(ctx, scope, options),
   arbitrate: (scope, ctx) => (claims: Claim[], options?: ArbitrateOptions) =>
     arbitrateInRun(ctx, scope, claims, options),
+  embed: (scope) => (texts: string[], options?: object) => embed(scope, texts, options),
   call: (scope) => (tool: Tool, args: unknown) => callTool(scope, tool, args),
   step: (scope) => (name: string, fn: () => unknown, options?: { cost?: Cost }) => userStep(scope, name, fn, options),
   delegate: (scope) => (agent: string, input: unknown, options?: SpawnOptions) =>
@@ -73,6 +77,7 @@ export function createContext(scope: Scope, parentLog: () => Logger): Context {
     feedback: instance.order.feedback,
     model: (name?: string, options?: object) => sdkModel(scope, name, options),
     tools: (tools?: readonly Tool[]) => sdkTools(scope, tools),
+    memory: (memory: Memory) => allHandled(memoryHandle(context, scope, memory)),
     get artifacts(): Artifacts {
       return allHandled(artifactSteps(scope));
     },

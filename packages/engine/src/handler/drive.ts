@@ -8,7 +8,6 @@ import { remember } from "../steps/thread.js";
 import { modelsCall } from "../tools/call-tool.js";
 import { check } from "./check.js";
 import { converse } from "./converse.js";
-import { writeInstructions } from "./instructions.js";
 
 /** The text of a reply that was not whole replaces any earlier remark as the partial result. */
 function keepPartial(ctx: Context, { conversations }: Scope, error: unknown): never {
@@ -17,11 +16,12 @@ function keepPartial(ctx: Context, { conversations }: Scope, error: unknown): ne
   throw error;
 }
 
-/** The handler of an agent that has no `run`. `earlier` is from its thread, its parent, or those it took over from. */
+/** The handler of an agent that has no `run`. `written` is what its `instructions` function gave. `earlier` is from its thread, its parent, or those it took over from. */
 export async function drive(
   ctx: Context,
   scope: Scope,
   input: unknown,
+  written: string | undefined,
   earlier: readonly Message[],
   schemas: z.ZodType[],
 ): Promise<unknown> {
@@ -31,9 +31,8 @@ export async function drive(
   const files = task.wasDiscussed ? [] : task.files;
   // One that takes over from a fork is itself again.
   const forkOf = fork && instance.earlier.length === 0 ? conversations.inherited?.frame : undefined;
-  const written = writeInstructions(scope, input);
   const { output, takeover, added } = await converse(ctx, scope, {
-    instructions: agentInstructions(agent, written instanceof Promise ? await written : written),
+    instructions: agentInstructions(agent, written),
     earlier,
     opening: openingOf(ctx, taskMessage(followUp ?? input, files, scope.isFormat1), earlier),
     forkOf,

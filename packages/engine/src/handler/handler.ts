@@ -1,6 +1,7 @@
 import { digest, encodePayload, factsOf, failureOf, type Message, PurserError, unfinishedTextOf } from "@purser/core";
 import type { Logger } from "@purser/core/log";
 import type { Ending } from "@purser/store/agent/turns";
+import { consult, mayReuse } from "../reuse/reuse.js";
 import type { Scope } from "../runtime/scope.js";
 import { shorten } from "../runtime/step.js";
 import { askToGoOn } from "../steps/approval.js";
@@ -9,6 +10,7 @@ import { check } from "./check.js";
 import { createContext } from "./context.js";
 import { drive } from "./drive.js";
 import { checkHandback } from "./handback.js";
+import { writeInstructions } from "./instructions.js";
 
 const MAX_LISTED = 500;
 
@@ -37,8 +39,18 @@ async function produce(scope: Scope, inherited: readonly Message[], log: () => L
   scope.ctx = ctx;
 
   if (instance.earlier.length === 0) rememberTask(scope);
+  const writing = agent.run ? undefined : writeInstructions(scope, input);
+  const written = writing instanceof Promise ? await writing : writing;
+  const consulted = mayReuse(scope) ? await consult(scope, written) : undefined;
+  if (consulted && "reused" in consulted) {
+    const { output, reused } = consulted;
+    await checkHandback(ctx, scope, input, output);
+    return { stopReason: "done", output: JSON.stringify(output), reused: JSON.stringify(reused), ...groundsOf(output) };
+  }
   // A model's answer has been through the schemas already.
-  let output = await (agent.run ? agent.run(ctx, input as never) : drive(ctx, scope, input, inherited, schemas));
+  let output = await (agent.run
+    ? agent.run(ctx, input as never)
+    : drive(ctx, scope, input, written, inherited, schemas));
 
   const subject = `The output of "${agent.role}"`;
   if (agent.run) {
@@ -57,6 +69,7 @@ async function produce(scope: Scope, inherited: readonly Message[], log: () => L
   const saving = instance.order.keep && !agent.run ? scope.conversations.save(ctx.artifacts) : undefined;
   const conversation = await saving;
   await checkHandback(ctx, scope, input, output);
+  if (consulted) await consulted.keep(output, json);
   rememberAnswer(scope, output);
   return { stopReason: "done", output: json, conversation, ...groundsOf(output) };
 }

@@ -1,5 +1,5 @@
-import { type Fleet, type JsonSchema, problemWith } from "@purser/core";
-import type { Registry } from "@purser/store/fleet/registry";
+import { type Fleet, type JsonSchema, memoriesIn, problemWith, scopeKindOf, ttlOf } from "@purser/core";
+import type { Described, Registry } from "@purser/store/fleet/registry";
 import { z } from "zod";
 
 type Definition = z.core.$ZodTypes["_zod"]["def"] & { coerce?: boolean };
@@ -39,11 +39,21 @@ function needsInput(type: z.ZodType): boolean {
   }
 }
 
-export function describeRoles({ agents }: Fleet): Registry["roles"] {
+function describeRoles({ agents }: Fleet): Registry["roles"] {
   return Object.fromEntries(
     agents.map(({ role, description, input }) => [
       role,
       { description, input: input && looseJsonSchema(input), needsInput: input && needsInput(input) },
     ]),
   );
+}
+
+/** What processes that lack the fleet's code are told of its schemas. */
+export function describeFleet(fleet: Fleet): Described {
+  const memories = memoriesIn(fleet.agents).map((memory) => {
+    const { name, scope, description, schema } = memory;
+    const ttlMs = ttlOf(memory, fleet);
+    return [name, { scope: scopeKindOf(scope), description, ttlMs, schema: schema && looseJsonSchema(schema) }];
+  });
+  return { roles: describeRoles(fleet), memories: memories.length > 0 ? Object.fromEntries(memories) : undefined };
 }

@@ -8,7 +8,7 @@ import { countDue, startUpkeep } from "@purser/store/fleet/upkeep";
 import { mirror } from "@purser/store/shards/mirror";
 import { Store } from "@purser/store/store";
 import { isTracing } from "@purser/tracing";
-import { describeRoles } from "./describe.js";
+import { describeFleet } from "./describe.js";
 import { Post } from "./post.js";
 import { Runner, type TurnTimes } from "./runner.js";
 
@@ -60,7 +60,7 @@ export async function startWorker({
 }: WorkerOptions): Promise<Worker> {
   const agents = roles?.length ? [...new Set(roles)].map((role) => findAgent(fleet, role, "The worker")) : fleet.agents;
   const base = publicUrl && parsePublicUrl(publicUrl, "PURSER_PUBLIC_URL");
-  const described = describeRoles(fleet);
+  const described = describeFleet(fleet);
   const store = await Store.open({
     fleet: fleet.name,
     redisUrl,

@@ -120,7 +120,7 @@ function Tasks.answer(agent, ending)
 
   local kind, payload = "result", {
     ok = true, output = Json.raw(ending.output), uncertainties = Json.raw(ending.uncertainties),
-    conversation = ending.conversation,
+    conversation = ending.conversation, reused = Json.raw(ending.reused),
   }
   local partialField = "partial:" .. task.index
   if ending.stopReason ~= "done" then

@@ -1,4 +1,4 @@
---[[ Deletes one batch of the runs that ended longer ago than the fleet keeps them, or else of text deltas or artifacts.
+--[[ Deletes one batch of the runs that ended longer ago than the fleet keeps them, or else of text deltas, artifacts or entries of memory.
   Args    only  ids that listExpired gave, if no others may be deleted
   Reply   true if there may be more
   Resend  safe
@@ -9,6 +9,7 @@ local Fleet = require("kernel/fleet")
 local Json = require("kernel/json")
 local Records = require("kernel/records")
 local Transitions = require("kernel/transitions")
+local Spaces = require("memory/spaces")
 local Events = require("peers/events")
 local Alerts = require("run/alerts")
 local Artifacts = require("run/artifacts")
@@ -77,7 +78,7 @@ function Transitions.purge(args)
     local run = Runs.get(id) or redis.call("ZSCORE", prefix .. "ended", id) and remainsOf(id)
     if run and not purge(run) then break end
   end
-  return ids[1] ~= nil or Deltas.trim() or Artifacts.expire()
+  return ids[1] ~= nil or Deltas.trim() or Artifacts.expire() or Spaces.expire()
 end
 
 --[[ Deletes one batch of a run that has ended.

@@ -1,4 +1,4 @@
-import type { Amounts, BoardKind, Budget, ErrorInfo, Failure, StoredMessage } from "@purser/core";
+import type { Amounts, BoardKind, Budget, ErrorInfo, Failure, Reused, StoredMessage } from "@purser/core";
 
 /** JSON text. Scripts store it and pass it on without reading it. */
 export type JsonText = string;
@@ -74,7 +74,7 @@ export interface OrderPayload extends Lineage {
 }
 
 /** The payload of a task's last envelope. */
-export type Answer = { ok: true; output?: unknown; conversation?: string } | ({ ok: false } & Failure);
+export type Answer = { ok: true; output?: unknown; conversation?: string; reused?: Reused } | ({ ok: false } & Failure);
 
 export type StepRequest =
   /** Of the calls with one `prefix`, one goes first to warm the provider's cache. */

@@ -218,6 +218,7 @@ export interface Ending {
   refs?: JsonText;
   uncertainties?: JsonText;
   conversation?: string;
+  reused?: JsonText;
   error?: JsonText;
   partial?: JsonText;
   stoppedAgent?: string;

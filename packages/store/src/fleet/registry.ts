@@ -4,6 +4,7 @@ import {
   type Fleet,
   type JsonSchema,
   type Limits,
+  type ScopeKind,
   settingsOf,
   type TenantCaps,
   toAmounts,
@@ -19,6 +20,17 @@ export interface RoleEntry {
   needsInput?: boolean;
 }
 
+export interface MemoryListing {
+  scope: ScopeKind;
+  description?: string;
+  ttlMs?: number;
+  /** As loose as a role's `input`. */
+  schema?: JsonSchema;
+}
+
+/** What only the fleet's code can tell. */
+export type Described = Pick<Registry, "roles" | "memories">;
+
 /** What other processes need to know of a fleet, so that only workers load its code. */
 export interface Registry {
   version: string;
@@ -28,6 +40,7 @@ export interface Registry {
   /** Those of the tools that every role has as `read`. */
   reads?: string[];
   models: string[];
+  memories?: Record<string, MemoryListing>;
   /** A hash of the fleet's version, prompts, models and the source of its handlers and tools. */
   code?: string;
 }
@@ -71,7 +84,7 @@ function codeOf({ version, agents, models }: Fleet): string {
 export async function register(
   store: Store,
   fleet: Fleet,
-  roles: Registry["roles"],
+  described: Described,
   { send = "call", isOneOff }: { send?: "call" | "commit"; isOneOff?: boolean } = {},
 ): Promise<void> {
   const { version, limits, retentionMs, threadRetentionMs, agents, caps } = fleet;
@@ -83,7 +96,7 @@ export async function register(
   const registry: Registry = {
     version,
     limits,
-    roles,
+    ...described,
     tools,
     reads,
     models: Object.keys(fleet.models),

@@ -48,6 +48,8 @@ const LABELS = {
   agents: ["role", "stopReason"],
   verdicts: ["rung", "outcome"],
   ticks: ["role", "outcome"],
+  /** See `ReuseCount` in memory/reuse.ts. */
+  reuse: ["role", "count"],
 } as const;
 
 export type Counts = {

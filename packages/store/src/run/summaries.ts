@@ -115,7 +115,10 @@ export function resultOf<Output>(whole: WholeRun, answer: Answer): RunResult<Out
   const { runId, lastAgent, budget, cache, agents } = statusOf(whole);
   const { unread } = whole.run;
   const accounts = { runId, lastAgent, budget, cache, agents, ...(unread && { unread }) };
-  if (answer.ok) return { stopReason: "done", output: answer.output as Output, ...accounts };
+  if (answer.ok) {
+    const { output, reused } = answer;
+    return { stopReason: "done", output: output as Output, ...(reused && { reused }), ...accounts };
+  }
   const { ok: _, stopReason, ...failure } = answer;
   return { stopReason, ...failure, ...accounts };
 }

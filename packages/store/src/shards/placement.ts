@@ -1,4 +1,4 @@
-// Where a run, a thread or an idempotency key lives. Nothing ever moves: what was begun before a growth is looked for
+// Where a run, a thread, a space or an idempotency key lives. Nothing ever moves: what was begun before a growth is looked for
 // where it would have been begun then. A shard that has been told of the growth begins nothing by the older count, so
 // what is not there once it has been told never will be.
 import { randomInt } from "node:crypto";
@@ -53,6 +53,12 @@ export async function shardOfThread(store: Store, thread: string): Promise<Shard
 
 export function placeKey(store: Store, key: string): Promise<Place> {
   return locate(store, key, ({ redis, prefix }) => redis.hexists(`${prefix}idempotency`, key), true);
+}
+
+export function placeSpace(store: Store, space: string): Promise<Place> {
+  const isThere: IsThere = ({ redis, prefix }) =>
+    redis.exists(["", ":ledger"].map((part) => `${prefix}memory:${space}${part}`));
+  return locate(store, space, isThere, true);
 }
 
 const turns = new WeakMap<Store, number>();

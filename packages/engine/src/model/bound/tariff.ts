@@ -1,5 +1,12 @@
 import { createRequire } from "node:module";
-import type { LanguageModel, ModelEntry, ProviderOptions, StandIn } from "@purser/core";
+import {
+  type EmbedderEntry,
+  isEmbedder,
+  type LanguageModel,
+  type ModelEntry,
+  type ProviderOptions,
+  type StandIn,
+} from "@purser/core";
 import type { ModelPrice, PriceCalculation } from "@pydantic/genai-prices";
 import type { Dialect } from "../dialects/dialect.js";
 import { dialectOf } from "../dialects/index.js";
@@ -19,8 +26,8 @@ export interface Tariff {
 const require = createRequire(import.meta.url);
 
 /** Only the catalogue's bundled data is used. It is large, so it is loaded at the first call that needs it. */
-function lookUp(entry: ModelEntry, serviceTier?: string): PriceCalculation | undefined {
-  const model: LanguageModel = (entry.model as StandIn).standsFor ?? entry.model;
+function lookUp(entry: ModelEntry | EmbedderEntry, serviceTier?: string): PriceCalculation | undefined {
+  const model: LanguageModel = (entry.model as StandIn).standsFor ?? (entry.model as LanguageModel);
   const { catalogueId = model.provider.split(".")[0] } = dialectOf(model);
   if (!catalogueId) return undefined;
   const { calcPrice } = require("@pydantic/genai-prices") as typeof import("@pydantic/genai-prices");
@@ -67,7 +74,16 @@ const eachRate = (rateOf: (name: keyof Rates) => number): Rates => ({
 /** Stands for a model that the catalogue lacks: only its dialect's multiples are left. */
 const UNLISTED: ModelPrice = { input_mtok: 1, output_mtok: 1 };
 
-export const hasPrice = (entry: ModelEntry): boolean => tariffOf(entry, dialectOf(entry.model), {}) !== undefined;
+export function hasPrice(entry: ModelEntry | EmbedderEntry): boolean {
+  return (isEmbedder(entry) ? embeddingTariffOf(entry) : tariffOf(entry, dialectOf(entry.model), {})) !== undefined;
+}
+
+/** An embedding model has one rate, for its input. */
+export function embeddingTariffOf(entry: EmbedderEntry): Tariff | undefined {
+  const rate = entry.price?.input ?? (rateAt(lookUp(entry)?.model_price.input_mtok, 0) || undefined);
+  if (rate === undefined) return undefined;
+  return { ratesAt: () => eachRate(() => rate), fees: { request: 0 }, pricesWrites: true };
+}
 
 /** `undefined` if neither the entry nor the catalogue has a price. `servedTier` is the one that the provider reported. */
 export function tariffOf(

@@ -1,0 +1,32 @@
+import { digest } from "@purser/core";
+import { placeSpace } from "../shards/placement.js";
+import type { Operation, Space } from "./space.js";
+
+/**
+ * What is counted of each role's cache, beside its `requests`. `repeats` are the hits whose input was the same.
+ * `wrongHits` is the estimate that checks give, in millionths; `savedUsd` is in nano-dollars.
+ */
+export type ReuseCount = "hits" | "repeats" | "checks" | "failedChecks" | "wrongHits" | "savedTokens" | "savedUsd";
+
+/** See reuse.lua. */
+export interface Booking extends Operation {
+  role: string;
+  keptMs: number;
+  credit?: number;
+  cap: number;
+  needs?: { number: number; balance: number };
+  changes: number[];
+  counts: Partial<Record<ReuseCount, number>>;
+}
+
+/** Whether all of it was booked. */
+export async function bookReuse(space: Space<unknown>, booking: Booking): Promise<boolean> {
+  return (await space.ask("bookReuse", { ...booking, terms: digest([booking.changes, booking.counts]) })).isBooked;
+}
+
+/** Each balance under its number, from 1; `requests`; and `repeats`. */
+export async function readReuseLedger({ store, id }: Space<unknown>): Promise<Record<string, number>> {
+  const { shard } = await placeSpace(store, id);
+  const fields = await shard.read(shard.redis.hgetall(`${shard.prefix}memory:${id}:ledger`));
+  return Object.fromEntries(Object.entries(fields).map(([name, value]) => [name, Number(value)]));
+}
