@@ -13,8 +13,8 @@ import { releaseKeys } from "@purser/store/run/start";
 import { threadKey } from "@purser/store/run/threads";
 import { grow } from "@purser/store/shards/growth";
 import { Store } from "@purser/store/store";
-import { type Agent, type Client, defineAgent, defineFleet, defineTool } from "purser";
-import { scriptedModel } from "purser/testing";
+import { type Agent, type Client, defineAgent, defineFleet, defineMemory, defineTool } from "purser";
+import { scriptedEmbedder, scriptedModel } from "purser/testing";
 import { expect, onTestFinished } from "vitest";
 import { atHalfPast, deploy, HOUR_MS, runsOf, SECRET, startReceiver, supervise } from "../live/timed.js";
 import { collect, eventually } from "../support/eventually.js";
@@ -52,6 +52,20 @@ export async function openScene(rig: Rig, redisUrl: string, sent: Promise<void>)
     if (guarded) stops.push(...(await Promise.all([startSupervisor(options), startWatchdog(options)])));
   }
   return { rig, client, store, serve, sent };
+}
+
+async function remembering({ client, serve }: Scene) {
+  const notes = defineMemory({ name: "notes", scope: "thread", embedder: "embed" });
+  async function run(ctx) {
+    const memory = ctx.memory(notes);
+    await memory.update("count", (count = 0) => count + 1);
+    return [await memory.history("count"), await memory.search("count")];
+  }
+  await serve([defineAgent({ role: "clerk", memory: [notes], run })], { models: { embed: { model: scriptedEmbedder() } } });
+  const { output } = await (await client.start("clerk", null, { thread: "t" })).result();
+  expect(output).toMatchObject([[{ value: 1 }], [{ value: 1 }]]);
+  await client.thread("t").delete();
+  expect(await client.memory("notes", { thread: "t" }).list()).toEqual([]);
 }
 
 /** A model call, a child, an artifact, the board, an approval and an unsafe call, on a thread. */
@@ -355,6 +369,19 @@ export const SCENARIOS: Record<string, (scene: Scene) => Promise<unknown>> = {
 
   takeLeftovers: leftover,
   dropLeftover: leftover,
+
+  readMemory: remembering,
+  writeMemory: remembering,
+  attachVectors: remembering,
+  readMemoryLog: remembering,
+  readMemoryFeed: remembering,
+  dropMemory: remembering,
+
+  async bookReuse({ client, serve }) {
+    await serve([defineAgent({ role: "desk", reuse: { scope: "fleet", ttlMs: DAY_MS }, run: () => 1 })]);
+    for (const _ of [1, 2]) await (await client.start("desk", null)).result();
+    expect(await client.reuse()).toMatchObject([{ requests: 2, hits: 1 }]);
+  },
 
   // The one that gives something up, so that no span is emitted twice.
   async takeSpans({ store, isResent }) {
