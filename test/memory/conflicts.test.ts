@@ -6,12 +6,17 @@ import { withMemory } from "./helpers.js";
 
 const put = (value, options) => async (memory) => (await memory.set("tea", value, options)).ok;
 const recallAndPut = (value, options) => async (memory) => (await memory.get("tea")) && put(value, options)(memory);
-const record = async (memory) => (await memory.history("tea")).map(({ value, lost }) => (lost ? `lost ${value}` : value));
+const record = async (memory) =>
+  (await memory.history("tea")).map(({ value, lost }) => (lost ? `lost ${value}` : value));
 
 test("by default a write must be based on the entry that is there, and the loser is kept", async () => {
   const { as, acme } = await withMemory();
   await as("clerk", put("green"));
-  expect(await as("boss", (memory) => memory.set("tea", "black"))).toMatchObject({ ok: false, version: 1, current: { value: "green", role: "clerk" } });
+  expect(await as("boss", (memory) => memory.set("tea", "black"))).toMatchObject({
+    ok: false,
+    version: 1,
+    current: { value: "green", role: "clerk" },
+  });
   expect(await as("boss", put("white", { expectedVersion: 0 }))).toBe(false);
   expect(await as("boss", recallAndPut("red"))).toBe(true);
   expect(await as("temp", put("red"))).toBe(true);
@@ -21,7 +26,10 @@ test("by default a write must be based on the entry that is there, and the loser
 test("a write that another got in ahead of is refused, though its writer had read the key", async () => {
   const { as, begin, acme } = await withMemory();
   await as("clerk", put("green"));
-  const slow = await begin("boss", async (memory, ctx) => (await memory.get("tea")) && (await ctx.waitFor("go"), put("black")(memory)));
+  const slow = await begin(
+    "boss",
+    async (memory, ctx) => (await memory.get("tea")) && (await ctx.waitFor("go"), put("black")(memory)),
+  );
   await eventually(async () => (await slow.status()).waitingFor).toEqual(["go"]);
   await as("clerk", recallAndPut("white"));
   await slow.emit("go");
@@ -39,7 +47,10 @@ test("of writers that race for a new key, one wins", async () => {
 
 test("by time, the later write wins", async () => {
   const { as, acme } = await withMemory({ onConflict: "latest" });
-  expect([await as("boss", put("green")), await as("temp", put("black", { expectedVersion: 0 }))]).toEqual([true, true]);
+  expect([await as("boss", put("green")), await as("temp", put("black", { expectedVersion: 0 }))]).toEqual([
+    true,
+    true,
+  ]);
   expect(await record(acme)).toEqual(["green", "black"]);
 });
 
@@ -56,7 +67,14 @@ test("by confidence, the surer write wins, and agreeing does not lower it", asyn
 
 test("by authority, a higher role wins, even over one that has read its entry, and a person over all", async () => {
   const { as, acme } = await withMemory({ onConflict: { authority: ["boss", "clerk"] } });
-  for (const [role, value] of [["temp", "a"], ["clerk", "b"], ["temp", "c"], ["boss", "d"], ["clerk", "e"], ["boss", "f"]])
+  for (const [role, value] of [
+    ["temp", "a"],
+    ["clerk", "b"],
+    ["temp", "c"],
+    ["boss", "d"],
+    ["clerk", "e"],
+    ["boss", "f"],
+  ])
     await as(role, value === "e" ? recallAndPut(value) : put(value));
   await acme.set("tea", "g");
   await as("boss", put("h"));
@@ -81,6 +99,9 @@ test.for([
 test("the arbiter settles a clear case by itself", async () => {
   const { as, acme } = await withMemory({ onConflict: "arbitrate" });
   await as("clerk", put("green", { confidence: 0.1 }));
-  expect([await as("boss", put("black", { confidence: 0.95 })), await as("temp", put("red", { confidence: 0.1 }))]).toEqual([true, false]);
+  expect([
+    await as("boss", put("black", { confidence: 0.95 })),
+    await as("temp", put("red", { confidence: 0.1 })),
+  ]).toEqual([true, false]);
   expect(await record(acme)).toEqual(["green", "black", "lost red"]);
 });

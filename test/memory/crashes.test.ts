@@ -79,7 +79,8 @@ test("a replay changes no memory, even where it is live", async ({ rig }) => {
 
 test("a memory stays where it was when the fleet gains shards", async ({ rig }) => {
   await serve(rig, [counter]);
-  const count = (names) => Promise.all(names.map(async (name) => (await outputOf(rig.client.start("counter", null, { tenant: name }))).value));
+  const count = (names) =>
+    Promise.all(names.map(async (name) => (await outputOf(rig.client.start("counter", null, { tenant: name }))).value));
   const [early, late] = [[..."abcdef"], [..."ghijkl"]];
   await count(early);
   await grow(rig.store, rig.store.count + 3);

@@ -12,10 +12,21 @@ test("an entry outlives its run, with its version, author and history", async ()
   const { as, begin, acme } = await withMemory();
   const first = await begin("clerk", (memory) => memory.set("tea", { sugar: 1 }));
   expect(await outputOf(first)).toEqual({ ok: true, version: 1 });
-  expect(await as("boss", (memory) => memory.update("tea", ({ sugar }) => ({ sugar: sugar + 1 })))).toEqual({ value: { sugar: 2 }, version: 2 });
+  expect(await as("boss", (memory) => memory.update("tea", ({ sugar }) => ({ sugar: sugar + 1 })))).toEqual({
+    value: { sugar: 2 },
+    version: 2,
+  });
 
   const history = [
-    { key: "tea", value: { sugar: 1 }, version: 1, writer: "clerk", role: "clerk", runId: first.id, writtenAt: expect.any(Number) },
+    {
+      key: "tea",
+      value: { sugar: 1 },
+      version: 1,
+      writer: "clerk",
+      role: "clerk",
+      runId: first.id,
+      writtenAt: expect.any(Number),
+    },
     expect.objectContaining({ value: { sugar: 2 }, version: 2, role: "boss" }),
   ];
   expect(await as("temp", (memory) => memory.history("tea"))).toEqual(history);
@@ -41,10 +52,16 @@ test("a read is journalled, so a replay sees what the run saw", async () => {
 test("a deleted key keeps nothing, and a write based on it does not replace its successor", async () => {
   const { as, acme } = await withMemory();
   await acme.set("tea", "green");
-  expect(await as("clerk", async (memory) => [await memory.delete("tea"), await memory.delete("tea")])).toEqual([true, false]);
+  expect(await as("clerk", async (memory) => [await memory.delete("tea"), await memory.delete("tea")])).toEqual([
+    true,
+    false,
+  ]);
   expect([await acme.get("tea"), await acme.history("tea"), await acme.list()]).toEqual([undefined, [], []]);
   expect(await acme.set("tea", "black", { expectedVersion: 0 })).toEqual({ ok: true, version: 2 });
-  expect(await as("clerk", (memory) => memory.set("tea", "white", { expectedVersion: 1 }))).toMatchObject({ ok: false, version: 2 });
+  expect(await as("clerk", (memory) => memory.set("tea", "white", { expectedVersion: 1 }))).toMatchObject({
+    ok: false,
+    version: 2,
+  });
 });
 
 test("an entry expires with its history, counted from its last write", async () => {
@@ -56,7 +73,11 @@ test("an entry expires with its history, counted from its last write", async () 
   await as("clerk", (memory) => memory.update("kept", (value) => value));
   await clock.advance(0.6 * DAY_MS);
 
-  const seen = await as("clerk", async (memory) => [await memory.search("tea"), await memory.history("old"), await memory.get("old")]);
+  const seen = await as("clerk", async (memory) => [
+    await memory.search("tea"),
+    await memory.history("old"),
+    await memory.get("old"),
+  ]);
   expect(seen).toMatchObject([[{ key: "kept" }], [], null]);
   await as("clerk", (memory) => memory.set("old", "new"));
   expect(await acme.history("old")).toMatchObject([{ value: "new" }]);
@@ -82,13 +103,23 @@ describe("a schema", () => {
       await memory.set("own", { cups: 1 });
       return [(await memory.get("own")).value, (await memory.get("theirs")).value];
     });
-    expect(values).toEqual([{ cups: 2, kind: "green" }, { cups: 2, kind: "green" }]);
+    expect(values).toEqual([
+      { cups: 2, kind: "green" },
+      { cups: 2, kind: "green" },
+    ]);
   });
 
   test("refuses a wrong value from either, as does the limit of size", async () => {
     const { as, acme } = await withMemory({ schema });
     const codes = await as("clerk", (memory) =>
-      Promise.all([memory.set("a", { cups: "1" }), memory.update("a", () => 7), memory.set("a", { cups: 1, kind: "x".repeat(70_000) }), memory.get("")].map(codeOf)),
+      Promise.all(
+        [
+          memory.set("a", { cups: "1" }),
+          memory.update("a", () => 7),
+          memory.set("a", { cups: 1, kind: "x".repeat(70_000) }),
+          memory.get(""),
+        ].map(codeOf),
+      ),
     );
     expect(codes).toEqual(["invalid_value", "invalid_value", "payload_too_large", "invalid_option"]);
     expect(await codeOf(acme.set("a", { cups: "1" }))).toBe("invalid_value");
@@ -99,12 +130,26 @@ describe("a schema", () => {
 describe("a scope", () => {
   const byUser = ({ context }) => context.user;
   const write = (memory) => memory.set("tea", "secret");
-  const look = async (memory) => [await memory.get("tea"), ...(await memory.search("secret")), ...(await memory.history("tea"))].filter(Boolean).length;
+  const look = async (memory) =>
+    [await memory.get("tea"), ...(await memory.search("secret")), ...(await memory.history("tea"))].filter(Boolean)
+      .length;
 
   test.for([
     ["tenant", { tenant: "acme" }, [{ tenant: "Acme" }, { tenant: "acme " }]],
-    ["thread", { tenant: "acme", thread: "t" }, [{ tenant: "acme", thread: "u" }, { tenant: "beta", thread: "t" }, { thread: "t" }]],
-    [byUser, { tenant: "acme", context: { user: "u" } }, [{ tenant: "acme", context: { user: "v" } }, { tenant: "beta", context: { user: "u" } }, { context: { user: "u" } }]],
+    [
+      "thread",
+      { tenant: "acme", thread: "t" },
+      [{ tenant: "acme", thread: "u" }, { tenant: "beta", thread: "t" }, { thread: "t" }],
+    ],
+    [
+      byUser,
+      { tenant: "acme", context: { user: "u" } },
+      [
+        { tenant: "acme", context: { user: "v" } },
+        { tenant: "beta", context: { user: "u" } },
+        { context: { user: "u" } },
+      ],
+    ],
   ])("of %s keeps others out", async ([scope, own, others]) => {
     const { as } = await withMemory({ scope });
     await as("clerk", write, own);
@@ -129,15 +174,26 @@ describe("a scope", () => {
     [async () => "late", {}],
   ])("that comes to nothing throws: %s, %j", async ([scope, start]) => {
     const { as } = await withMemory({ scope });
-    expect(await as("clerk", (memory) => Promise.all([write(memory), look(memory)].map(codeOf)), start)).toEqual(["no_scope", "no_scope"]);
+    expect(await as("clerk", (memory) => Promise.all([write(memory), look(memory)].map(codeOf)), start)).toEqual([
+      "no_scope",
+      "no_scope",
+    ]);
   });
 
   test("must be named exactly by the client", async () => {
     const { as, client } = await withMemory({ scope: byUser });
     await as("clerk", write, { tenant: "acme", context: { user: "u" } });
     expect(await client.memory("notes", { tenant: "acme", scope: "u" }).list()).toHaveLength(1);
-    const lists = [client.memory("notes", { tenant: "acme" }), client.memory("notes", { scope: "u", thread: "t" }), client.memory("constructor")];
-    expect(await Promise.all(lists.map((memory) => codeOf(memory.list())))).toEqual(["no_scope", "no_scope", "unknown_memory"]);
+    const lists = [
+      client.memory("notes", { tenant: "acme" }),
+      client.memory("notes", { scope: "u", thread: "t" }),
+      client.memory("constructor"),
+    ];
+    expect(await Promise.all(lists.map((memory) => codeOf(memory.list())))).toEqual([
+      "no_scope",
+      "no_scope",
+      "unknown_memory",
+    ]);
   });
 
   test("of a thread goes with the thread", async () => {
@@ -155,7 +211,9 @@ describe("a scope", () => {
     const wider = defineMemory({ name: "notes", scope: "fleet" });
     await as("clerk", (_, ctx) => write(ctx.memory(wider)));
     expect(await as("clerk", (_, ctx) => look(ctx.memory(wider)), { tenant: "beta" })).toBe(0);
-    const agents = [notes, wider].map((memory, index) => defineAgent({ role: `r${index}`, memory: [memory], run() {} }));
+    const agents = [notes, wider].map((memory, index) =>
+      defineAgent({ role: `r${index}`, memory: [memory], run() {} }),
+    );
     expect(() => defineFleet({ name: "f", agents })).toThrow(/Two memories are named "notes"/);
   });
 });
@@ -164,12 +222,20 @@ test("an agent has only the access that it lists", async () => {
   const notes = defineMemory({ name: "notes", scope: "fleet" });
   const run = (ctx) => {
     const memory = ctx.memory(notes);
-    return Promise.all([memory.get("a"), memory.search("a"), memory.set("a", 1), memory.update("a", () => 1), memory.delete("a")].map(codeOf));
+    return Promise.all(
+      [memory.get("a"), memory.search("a"), memory.set("a", 1), memory.update("a", () => 1), memory.delete("a")].map(
+        codeOf,
+      ),
+    );
   };
   const writer = defineAgent({ role: "writer", memory: [notes], run });
   const reader = defineAgent({ ...writer, role: "reader", memory: { read: [notes] } });
   const { client } = await launch([reader, defineAgent({ role: "stranger", run })]);
   expect(reader.tools.map(({ name }) => name)).toEqual(["recall_notes"]);
-  expect(await outputOf(client.start("reader", null))).toEqual(["not refused", "not refused", ...Array(3).fill("not_allowed")]);
+  expect(await outputOf(client.start("reader", null))).toEqual([
+    "not refused",
+    "not refused",
+    ...Array(3).fill("not_allowed"),
+  ]);
   expect(await outputOf(client.start("stranger", null))).toEqual(Array(5).fill("not_allowed"));
 });

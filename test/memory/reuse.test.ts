@@ -12,10 +12,16 @@ const reuse = { scope: "tenant", ttlMs: HOUR_MS };
 const acme = { tenant: "acme" };
 const output = z.object({ topic: z.string() });
 const answering = (topicOf = () => "cards") =>
-  scriptedModel(({ messages }) => ({ text: JSON.stringify({ topic: topicOf(messages.at(-1).content) }), usage: { input: 90, output: 10 } }));
+  scriptedModel(({ messages }) => ({
+    text: JSON.stringify({ topic: topicOf(messages.at(-1).content) }),
+    usage: { input: 90, output: 10 },
+  }));
 
 async function desk(settings = {}, { model = answering(), embedder, others = [] } = {}) {
-  const models = { m: { model, price: { input: 1, output: 1 } }, ...(embedder && { embed: { model: embedder, retry: { attempts: 1 } } }) };
+  const models = {
+    m: { model, price: { input: 1, output: 1 } },
+    ...(embedder && { embed: { model: embedder, retry: { attempts: 1 } } }),
+  };
   const agent = defineAgent({ role: "desk", model: "m", output, ...settings, reuse: { ...reuse, ...settings.reuse } });
   const fleet = await launch([agent, ...others], { models, cache: Boolean(embedder) });
   const ask = async (input, start = acme) => (await fleet.client.start("desk", input, start)).result();
@@ -26,9 +32,21 @@ test("the same request is answered from the earlier run, free, until its time is
   const { ask, model, client, clock } = await desk();
   const [first, second] = [await ask("Lost card"), await ask("Lost card")];
   expect(first).not.toHaveProperty("reused");
-  expect(second).toMatchObject({ output: { topic: "cards" }, reused: { runId: first.runId, similarity: 1 }, budget: { tokens: { spent: 0 } } });
+  expect(second).toMatchObject({
+    output: { topic: "cards" },
+    reused: { runId: first.runId, similarity: 1 },
+    budget: { tokens: { spent: 0 } },
+  });
   expect(await client.reuse()).toEqual([
-    { role: "desk", requests: 2, hits: 1, checks: 0, failedChecks: 0, measuredError: 0, saved: { tokens: 100, usd: 0.0001 } },
+    {
+      role: "desk",
+      requests: 2,
+      hits: 1,
+      checks: 0,
+      failedChecks: 0,
+      measuredError: 0,
+      saved: { tokens: 100, usd: 0.0001 },
+    },
   ]);
   await clock.advance(HOUR_MS);
   expect(await ask("Lost card")).not.toHaveProperty("reused");
@@ -39,8 +57,18 @@ test("nothing is reused across tenants, contexts, files or prompts, nor within a
   let rule = "Be brief.";
   const { ask } = await desk({ instructions: () => rule });
   const files = (data) => [file({ data: Buffer.from(data), mediaType: "text/plain" })];
-  const starts = [acme, { tenant: "beta" }, { ...acme, context: { user: 1 } }, { ...acme, context: { user: 2 } }, { ...acme, files: files("a") }, { ...acme, files: files("b") }];
-  const reusedIn = async (all) => (await Promise.all(all.map((start) => ask("Lost card", start)))).map(({ reused, error }) => error ?? Boolean(reused));
+  const starts = [
+    acme,
+    { tenant: "beta" },
+    { ...acme, context: { user: 1 } },
+    { ...acme, context: { user: 2 } },
+    { ...acme, files: files("a") },
+    { ...acme, files: files("b") },
+  ];
+  const reusedIn = async (all) =>
+    (await Promise.all(all.map((start) => ask("Lost card", start)))).map(
+      ({ reused, error }) => error ?? Boolean(reused),
+    );
   for (const start of starts) expect(await reusedIn([start])).toEqual([false]);
   expect(await reusedIn(starts)).toEqual(starts.map(() => true));
   expect(await reusedIn([{ ...acme, thread: "t" }])).toEqual([false]);
@@ -64,8 +92,16 @@ test("a fleet's cache does not pass on what came from a tenant's memory", async 
 onRig("a new version, prompt or model starts afresh, and live runs go on with `reuse` on or off", async ({ rig }) => {
   const models = (modelId) => ({ m: { model: { ...answering(), modelId } } });
   const waiter = (settings) => defineAgent({ role: "waiter", ...settings, run: (ctx) => ctx.waitFor("go") });
-  const agents = (instructions, settings) => [defineAgent({ role: "desk", model: "m", instructions, output, reuse }), waiter(settings)];
-  const deploys = [[agents("A", { reuse }), { models: models("a") }], [agents("B"), { models: models("a") }], [agents("B", { reuse }), { models: models("b") }], [agents("B"), { models: models("b"), version: "2" }]];
+  const agents = (instructions, settings) => [
+    defineAgent({ role: "desk", model: "m", instructions, output, reuse }),
+    waiter(settings),
+  ];
+  const deploys = [
+    [agents("A", { reuse }), { models: models("a") }],
+    [agents("B"), { models: models("a") }],
+    [agents("B", { reuse }), { models: models("b") }],
+    [agents("B"), { models: models("b"), version: "2" }],
+  ];
   let waiting;
   for (const deploy of deploys) {
     const stop = await rig.localWorker(...deploy);
@@ -106,11 +142,16 @@ describe("an answer is not kept", () => {
   test("if a delegate's code did what its definition does not show", async () => {
     let sent = 0;
     const mailer = defineAgent({ role: "mailer", run: (ctx) => ctx.step("mail", () => ++sent) });
-    const { ask, client } = await desk({ delegates: [mailer], run: async (ctx) => (await ctx.delegate(mailer, null)) && done });
+    const { ask, client } = await desk({
+      delegates: [mailer],
+      run: async (ctx) => (await ctx.delegate(mailer, null)) && done,
+    });
     const { runId } = await ask("Mail");
     await ask("Mail");
     expect(sent).toBe(2);
-    expect(await collect(client.run(runId).events())).toContainEqual(expect.objectContaining({ code: "not_reusable", message: expect.stringContaining("step mail") }));
+    expect(await collect(client.run(runId).events())).toContainEqual(
+      expect.objectContaining({ code: "not_reusable", message: expect.stringContaining("step mail") }),
+    );
   });
 
   test("if the client had a say in it", async () => {
@@ -124,7 +165,11 @@ describe("an answer is not kept", () => {
 
   test("if it was made without a tool that failed", async () => {
     const bank = defineTool({ name: "bank", effect: "read", run: () => Promise.reject(new Error("down")) });
-    const { ask } = await desk({ tools: [bank], reuse: { allowReads: true }, run: (ctx) => ctx.call(bank, {}).catch(() => done) });
+    const { ask } = await desk({
+      tools: [bank],
+      reuse: { allowReads: true },
+      run: (ctx) => ctx.call(bank, {}).catch(() => done),
+    });
     await ask("Balance");
     expect(await ask("Balance")).not.toHaveProperty("reused");
   });
@@ -135,7 +180,10 @@ describe("an answer is not kept", () => {
       delegates: ["desk"],
       run: async (ctx, topic) => (await ctx.board.report("topic", topic)) && ctx.delegate("desk", "Topic?"),
     });
-    const { client } = await desk({ run: async (ctx) => ({ topic: (await ctx.board.get("topic")).value }) }, { others: [lead] });
+    const { client } = await desk(
+      { run: async (ctx) => ({ topic: (await ctx.board.get("topic")).value }) },
+      { others: [lead] },
+    );
     for (const topic of ["a", "b"]) expect(await outputOf(client.start("lead", topic, acme))).toEqual({ topic });
   });
 });
@@ -150,7 +198,12 @@ test("a delegate's answer is reused too", async () => {
 describe("with an embedder", () => {
   const similar = { reuse: { embedder: "embed", maxError: 0.25 } };
   const numberIn = (text) => Number(/\d+/.exec(text)[0]);
-  const byTopic = (text) => [numberIn(text) % 2, 1 - (numberIn(text) % 2), Math.sin(numberIn(text)) / 5, Math.cos(numberIn(text)) / 5];
+  const byTopic = (text) => [
+    numberIn(text) % 2,
+    1 - (numberIn(text) % 2),
+    Math.sin(numberIn(text)) / 5,
+    Math.cos(numberIn(text)) / 5,
+  ];
 
   async function askMany(ask, from, to, inputOf = (number) => `Question ${number}`) {
     const results = [];
@@ -184,7 +237,8 @@ describe("with an embedder", () => {
     const embedder = scriptedEmbedder((text) => (text === "Down now" ? Promise.reject(new Error("down")) : [1, 1]));
     const same = () => JSON.parse("{");
     const { ask } = await desk({ reuse: { ...similar.reuse, same } }, { embedder });
-    for (const input of ["One more", "Two more", "Down now"]) expect(await ask(input)).toMatchObject({ output: { topic: "cards" } });
+    for (const input of ["One more", "Two more", "Down now"])
+      expect(await ask(input)).toMatchObject({ output: { topic: "cards" } });
     expect(await ask("Down now")).toHaveProperty("reused");
   });
 });

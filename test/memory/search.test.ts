@@ -18,13 +18,24 @@ const fill = async (memory) => {
 const find = (text, options) => async (memory) => keysOf(await memory.search(text, options));
 
 /** It knows that money comes back, and that a salad is eaten. */
-const meaning = (text) => [/refund|money/i, /salad|eat/i, /$/].map((topic, index) => Number(topic.test(text)) / (index === 2 ? 9 : 1));
-const embedding = (embedder = scriptedEmbedder(meaning)) => [{ embedder: "embed" }, { models: { embed: { model: embedder, price: { input: 1 } } } }];
+const meaning = (text) =>
+  [/refund|money/i, /salad|eat/i, /$/].map((topic, index) => Number(topic.test(text)) / (index === 2 ? 9 : 1));
+const embedding = (embedder = scriptedEmbedder(meaning)) => [
+  { embedder: "embed" },
+  { models: { embed: { model: embedder, price: { input: 1 } } } },
+];
 
 test("keywords find an entry in any of its forms and scripts", async () => {
   const { as } = await withMemory();
   await as("clerk", fill);
-  const cases = { "what is the REFUND time": ["refunds"], "creme zurich": ["café"], 41: ["café"], 東京: ["city"], submarine: [], "": ["city", "café", "lunch", "refunds"] };
+  const cases = {
+    "what is the REFUND time": ["refunds"],
+    "creme zurich": ["café"],
+    41: ["café"],
+    東京: ["city"],
+    submarine: [],
+    "": ["city", "café", "lunch", "refunds"],
+  };
   for (const [text, keys] of Object.entries(cases)) expect([text, await as("boss", find(text))]).toEqual([text, keys]);
 });
 
@@ -68,7 +79,9 @@ test("a write stands when its embedder is down, and is embedded later", async ()
   let isDown = true;
   const embedder = scriptedEmbedder((text) => (isDown ? Promise.reject(new Error("down")) : meaning(text)));
   const [options, { models }] = embedding(embedder);
-  const { as } = await withMemory(options, { models: { embed: { ...models.embed, retry: { attempts: 1 }, breaker: false } } });
+  const { as } = await withMemory(options, {
+    models: { embed: { ...models.embed, retry: { attempts: 1 }, breaker: false } },
+  });
   expect(await as("clerk", (memory) => memory.set("refunds", FACTS.refunds))).toMatchObject({ ok: true });
   expect(await as("boss", find("money"))).toMatchObject({ code: "model_failed" });
   isDown = false;
@@ -79,10 +92,14 @@ test("a model remembers and recalls within its run's scope, and must look before
   const notes = defineMemory({ name: "notes", scope: "tenant", schema: z.string().transform((text) => `${text}!`) });
   const model = scriptedModel(({ messages }) => {
     const call = JSON.parse(messages[0].content)[(messages.length - 1) / 2];
-    const results = messages.flatMap(({ role, content }) => (role === "tool" ? content.map(({ result }) => result) : []));
+    const results = messages.flatMap(({ role, content }) =>
+      role === "tool" ? content.map(({ result }) => result) : [],
+    );
     return call ? { toolCalls: [call] } : { text: JSON.stringify(results) };
   });
-  const { client } = await launch([defineAgent({ role: "desk", model: "m", memory: [notes] })], { models: { m: { model } } });
+  const { client } = await launch([defineAgent({ role: "desk", model: "m", memory: [notes] })], {
+    models: { m: { model } },
+  });
   const ask = async (tenant, ...calls) => JSON.parse(await outputOf(client.start("desk", calls, { tenant })));
   const remember = (value) => ({ name: "remember_notes", args: { key: "tea", value } });
   const recall = { name: "recall_notes", args: { query: "tea", tenant: "acme" } };

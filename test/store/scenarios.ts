@@ -61,7 +61,9 @@ async function remembering({ client, serve }: Scene) {
     await memory.update("count", (count = 0) => count + 1);
     return [await memory.history("count"), await memory.search("count")];
   }
-  await serve([defineAgent({ role: "clerk", memory: [notes], run })], { models: { embed: { model: scriptedEmbedder() } } });
+  await serve([defineAgent({ role: "clerk", memory: [notes], run })], {
+    models: { embed: { model: scriptedEmbedder() } },
+  });
   const { output } = await (await client.start("clerk", null, { thread: "t" })).result();
   expect(output).toMatchObject([[{ value: 1 }], [{ value: 1 }]]);
   await client.thread("t").delete();

@@ -23,7 +23,10 @@ function play(seed, offerOf, wrongAt, count = 12_000) {
   let [hits, wrong, worst] = [0, 0, 0];
   while (ledger.requests < count) {
     const offer = offerOf(ledger);
-    change(NO_CHANGES.map(() => MAX_ERROR * MILLION), 1);
+    change(
+      NO_CHANGES.map(() => MAX_ERROR * MILLION),
+      1,
+    );
     const isWrong = random() < wrongAt(++ledger.requests);
     if (!offer || ledger.balances[offer.needs.number - 1] < offer.needs.balance) continue;
     if (random() < offer.chance) change(offer.failureCosts, -isWrong);
@@ -54,15 +57,26 @@ test("answers that are right are mostly given", () => {
 });
 
 test("repeats whose answers change halfway stay within the bound", () => {
-  const errors = seeds.map((seed) => play(seed, (ledger) => offerRepeat(ledger, MAX_ERROR), (request) => Number(request > 6_000)).error);
+  const errors = seeds.map(
+    (seed) =>
+      play(
+        seed,
+        (ledger) => offerRepeat(ledger, MAX_ERROR),
+        (request) => Number(request > 6_000),
+      ).error,
+  );
   expect(errors.filter((error) => error > MAX_ERROR).length / seeds.length).toBeLessThanOrEqual(0.05);
 });
 
 test("a run of failed checks drops every earlier answer, and a few scattered ones do not", () => {
   const index = new AnswerIndex();
-  const keep = (id, wasWrong) => index.apply(id, { setting: "s", trial: { risk: 0.01, wasWrong } }, encodeVector([1, 0]));
+  const keep = (id, wasWrong) =>
+    index.apply(id, { setting: "s", trial: { risk: 0.01, wasWrong } }, encodeVector([1, 0]));
   for (let number = 0; number < 200; number++) keep(`early ${number}`, number % 50 === 0);
   expect(index.has("early 1")).toBe(true);
   for (const id of "abc") keep(id, true);
-  expect([index.has("early 1"), index.nearest("s", encodeVector([1, 0]))]).toEqual([false, [{ id: "c", similarity: 1 }]]);
+  expect([index.has("early 1"), index.nearest("s", encodeVector([1, 0]))]).toEqual([
+    false,
+    [{ id: "c", similarity: 1 }],
+  ]);
 });

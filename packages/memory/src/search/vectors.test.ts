@@ -3,7 +3,12 @@ import { encodeVector, Vectors } from "./vectors.js";
 
 /** All on one side of zero, where plain signs would tell nothing. */
 const vectorOf = (number, noise = 0) =>
-  encodeVector(Array.from({ length: 96 }, (_, index) => 2 + Math.sin((number + 1) * (index + 1) ** 1.5) + noise * Math.cos(index ** 2)));
+  encodeVector(
+    Array.from(
+      { length: 96 },
+      (_, index) => 2 + Math.sin((number + 1) * (index + 1) ** 1.5) + noise * Math.cos(index ** 2),
+    ),
+  );
 
 test("among many vectors the nearest is found, also after others have been deleted or replaced", () => {
   const vectors = new Vectors();
