@@ -26,10 +26,11 @@ test("by default a write must be based on the entry that is there, and the loser
 test("a write that another got in ahead of is refused, though its writer had read the key", async () => {
   const { as, begin, acme } = await withMemory();
   await as("clerk", put("green"));
-  const slow = await begin(
-    "boss",
-    async (memory, ctx) => (await memory.get("tea")) && (await ctx.waitFor("go"), put("black")(memory)),
-  );
+  const slow = await begin("boss", async (memory, ctx) => {
+    await memory.get("tea");
+    await ctx.waitFor("go");
+    return put("black")(memory);
+  });
   await eventually(async () => (await slow.status()).waitingFor).toEqual(["go"]);
   await as("clerk", recallAndPut("white"));
   await slow.emit("go");

@@ -1,4 +1,4 @@
-import { defineAgent, defineFleet, defineMemory, defineTool, file } from "purser";
+import { defineAgent, defineFleet, defineMemory, defineTool, file, type Run } from "purser";
 import { scriptedEmbedder, scriptedModel } from "purser/testing";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
@@ -102,7 +102,7 @@ onRig("a new version, prompt or model starts afresh, and live runs go on with `r
     [agents("B", { reuse }), { models: models("b") }],
     [agents("B"), { models: models("b"), version: "2" }],
   ];
-  let waiting;
+  let waiting: Run | undefined;
   for (const deploy of deploys) {
     const stop = await rig.localWorker(...deploy);
     const ask = async () => "reused" in (await (await rig.client.start("desk", "Hi", acme)).result());
