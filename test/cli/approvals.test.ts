@@ -69,7 +69,13 @@ test("show adds the board, its conflicts and open questions, as text", async () 
   const id = await firstQuestion(run);
   const [{ stdout }, json] = await Promise.all([purser(["show", run.id]), purser(["show", run.id, "--json"])]);
   expect(stdout).toContain(`  Ship\\u001b[2J it?\nApprove: node ${MAIN} approve`);
-  expect(stdout).toContain('Board:\n  plan  fact  v1  desk  "first\\u009b"');
+  expect(stdout).toContain('Board:\n  plan  fact      v1  desk  "first\\u009b"\n  text  document  v2  desk  "one two"');
+  expect(stdout).toContain(
+    `text: desk's edit of v2 failed its check ("Long\\u009b"). Refused: [{"find":"","replace":" three"}]`,
+  );
   expect(stdout).toContain('plan: desk expected v0, but desk had written v1. Refused: "second"');
-  expect(JSON.parse(json.stdout)).toMatchObject({ approvals: [{ id }], board: { conflicts: [{ key: "plan" }] } });
+  expect(JSON.parse(json.stdout)).toMatchObject({
+    approvals: [{ id }],
+    board: { conflicts: [{ key: "plan" }, { key: "text" }] },
+  });
 });

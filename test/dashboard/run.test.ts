@@ -58,6 +58,8 @@ test("what agents write is text in every view, and the page could not make marku
     role: "writer",
     async run(ctx) {
       for (const _ of [1, 2]) await ctx.board.set(markup, markup, { expectedVersion: 0 });
+      const notes = ctx.board.document("notes", { check: (text) => ({ ok: text.endsWith("!"), reason: markup }) });
+      for (const replace of ["Dear ", "Dear!", " Ann!"]) await notes.edit([{ find: "", replace }]);
       return { conclusion: markup, evidence: [{ ref: markup }] };
     },
   });
@@ -87,6 +89,7 @@ test("what agents write is text in every view, and the page could not make marku
     await textsOf(page.locator(".tabs [aria-current]")).toEqual([tab]);
     await shows(main, markup);
     expect(await main.locator("script, img").count(), tab).toBe(0);
+    if (tab === "Board") for (const text of ["Dear! Ann!", `failed its check: ${markup}`]) await shows(main, text);
   }
   await page.locator(".node").last().click();
   await textsOf(page.getByRole("complementary").getByRole("heading", { level: 2 })).toEqual([markup]);

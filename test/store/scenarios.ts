@@ -411,6 +411,7 @@ export const READS: Record<string, (id: string, question: string) => object> = {
   readSetting: (id) => ({ id }),
   readLedger: (id) => ({ id, from: 0 }),
   readBoard: (id) => ({ id, from: 0 }),
+  readVersions: (id) => ({ id, key: "plan", from: 0 }),
   readConflicts: (id) => ({ id, from: 0 }),
   readApproval: (_, id) => ({ id }),
   listApprovals: () => ({ within: "" }),

@@ -12,6 +12,7 @@ export type {
   Context,
   Cost,
   Decision,
+  DocumentEdit,
   Envelope,
   File,
   Fleet,

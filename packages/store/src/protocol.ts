@@ -110,7 +110,8 @@ export interface Protocol {
   readSetting: OnRun<Nothing, Setting>;
   readJournal: ListOfRun<JournalEntry, { index: number }>;
   readLedger: ListOfRun<LedgerLine>;
-  readBoard: ListOfRun<{ key: string; kind: BoardKind; entry: BoardEntry }>;
+  readBoard: ListOfRun<{ key: string; kind: BoardKind; entry: Omit<BoardEntry, "value"> & { value?: unknown } }>;
+  readVersions: ListOfRun<BoardEntry, { key: string }>;
   readConflicts: ListOfRun<BoardConflict>;
 
   // decide

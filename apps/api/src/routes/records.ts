@@ -48,10 +48,15 @@ export function inUserUnits(line: LedgerLine): z.output<typeof ledgerLine> {
 
 const write = z.object({ key: z.string(), value: z.unknown().optional(), version: z.int(), writer: z.string() });
 const boardEntry = write
-  .extend({ kind: z.enum(["fact", "hypothesis", "progress", "lease"]), writtenAt: time })
+  .extend({ kind: z.enum(["fact", "hypothesis", "progress", "lease", "document"]), writtenAt: time })
   .meta({ id: "BoardEntry" });
 const boardConflict = write
-  .extend({ at: time, expectedVersion: z.int(), winner: z.string().optional() })
+  .extend({
+    at: time,
+    expectedVersion: z.int(),
+    winner: z.string().optional(),
+    reason: z.string().optional().describe("Why a document's edit was refused."),
+  })
   .meta({ id: "BoardConflict" });
 
 export type BoardEntry = z.output<typeof boardEntry>;

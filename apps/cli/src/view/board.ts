@@ -14,7 +14,9 @@ export function boardLines({ entries }: BoardState): string[] {
 }
 
 export function conflictLines({ conflicts }: BoardState): string[] {
-  return conflicts.map(({ key, writer, value, expectedVersion, version, winner }) => {
+  return conflicts.map(({ key, writer, value, expectedVersion, version, winner, reason }) => {
+    if (reason !== undefined)
+      return `${key}: ${writer}'s edit of v${expectedVersion} failed its check (${brief(reason)}). Refused: ${brief(value)}`;
     const found = winner ? `${winner} had written v${version}` : "it was absent";
     return `${key}: ${writer} expected v${expectedVersion}, but ${found}. Refused: ${brief(value)}`;
   });

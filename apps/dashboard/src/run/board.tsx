@@ -9,6 +9,16 @@ import { Value } from "../ui/value.js";
 import { runPath } from "./follow.js";
 import { AgentLink, type ViewProps } from "./links.js";
 
+function Why({ of: { reason, expectedVersion, version, winner } }: { of: BoardConflict }): JSX.Element {
+  if (reason !== undefined) return <td class="wrap">The edit failed its check: {visible(reason)}</td>;
+  return (
+    <td class="wrap">
+      It expected {expectedVersion === 0 ? "no entry" : `version ${expectedVersion}`}, but{" "}
+      {winner ? [<AgentLink key="winner" id={winner} />, ` had written version ${version}`] : "there was none"}
+    </td>
+  );
+}
+
 export function Board({ record, query }: ViewProps): JSX.Element {
   const { runId, startedAt } = record.latest.run;
   const everyMs = record.isLive ? 2_000 : undefined;
@@ -66,16 +76,7 @@ export function Board({ record, query }: ViewProps): JSX.Element {
                   {page.items.map((conflict, index) => (
                     <tr key={`${query.conflictsAfter} ${index}`} class="tall">
                       {write(conflict, conflict.at)}
-                      <td class="wrap">
-                        It expected{" "}
-                        {conflict.expectedVersion === 0 ? "no entry" : `version ${conflict.expectedVersion}`}, but{" "}
-                        {conflict.winner
-                          ? [
-                              <AgentLink key="winner" id={conflict.winner} />,
-                              ` had written version ${conflict.version}`,
-                            ]
-                          : "there was none"}
-                      </td>
+                      <Why of={conflict} />
                     </tr>
                   ))}
                 </Table>

@@ -1,3 +1,5 @@
+import type { DocumentOptions, SharedDocument } from "./document.js";
+
 export interface BoardEntry<Value = unknown> {
   value: Value;
   /** Counts the key's writes, from 1. */
@@ -6,14 +8,14 @@ export interface BoardEntry<Value = unknown> {
   writtenAt: number;
 }
 
-export type BoardKind = "fact" | "hypothesis" | "progress" | "lease";
+export type BoardKind = "fact" | "hypothesis" | "progress" | "lease" | "document";
 
 /** A refusal carries the version that is there now, and that entry if there is one. */
 export type SetResult<Value = unknown> =
   | { ok: true; version: number; current?: undefined }
   | { ok: false; version: number; current: BoardEntry<Value> | undefined };
 
-/** A `set` that was refused. */
+/** A `set` or a document's `edit` that was refused. For an edit, `value` is its edits and `expectedVersion` its base. */
 export interface BoardConflict {
   key: string;
   value: unknown;
@@ -23,6 +25,8 @@ export interface BoardConflict {
   version: number;
   /** Who wrote `version`. */
   winner?: string;
+  /** Why an edit was refused. */
+  reason?: string;
 }
 
 export interface BoardLease {
@@ -35,9 +39,9 @@ export interface BoardLease {
   release(): Promise<boolean>;
 }
 
-/** What the agents of one run share. A key is written in one way only: by `set` and `update`, `append`, `report` or `lease`. */
+/** What the agents of one run share. A key is written in one way only: by `set` and `update`, `append`, `report`, `lease` or `document`. */
 export interface Board {
-  /** For a key that is appended to, `value` lists all that was appended. */
+  /** For a key that is appended to, `value` lists all that was appended. For a document, it is the text. */
   get<Value = unknown>(key: string): Promise<BoardEntry<Value> | undefined>;
   /** Writes a fact if the key is at `expectedVersion`; 0 means absent. A refusal is kept as a conflict. */
   set<Value>(key: string, value: Value, options: { expectedVersion: number }): Promise<SetResult<Value>>;
@@ -56,4 +60,6 @@ export interface Board {
     key: string,
     options?: { afterVersion?: number; timeoutMs?: number },
   ): Promise<BoardEntry<Value>>;
+  /** Text whose concurrent edits merge. */
+  document(key: string, options?: DocumentOptions): SharedDocument;
 }

@@ -15,7 +15,7 @@ import type {
 import type { Logger } from "@purser/core/log";
 import { memoryHandle } from "../memory/handle.js";
 import type { Scope } from "../runtime/scope.js";
-import { handled } from "../runtime/step.js";
+import { allHandled, handled } from "../runtime/step.js";
 import { sdkModel } from "../sdk/model.js";
 import { sdkTools } from "../sdk/tools.js";
 import { askPerson } from "../steps/approval.js";
@@ -82,7 +82,7 @@ export function createContext(scope: Scope, parentLog: () => Logger): Context {
       return allHandled(artifactSteps(scope));
     },
     get board(): Board {
-      board ??= allHandled(createBoard(scope));
+      board ??= createBoard(scope);
       return board;
     },
     get signal(): AbortSignal {
@@ -99,14 +99,6 @@ export function createContext(scope: Scope, parentLog: () => Logger): Context {
     ctx[name] = (...args: never[]) => handled(witnessed(scope, name, make(scope, context))(...args));
   }
   return context;
-}
-
-function allHandled<Calls extends object>(calls: Calls): Calls {
-  const wrap = ([name, call]: [string, (...args: unknown[]) => Promise<unknown>]): [string, unknown] => [
-    name,
-    (...args: unknown[]) => handled(call(...args)),
-  ];
-  return Object.fromEntries(Object.entries(calls).map(wrap)) as Calls;
 }
 
 /** Wraps each method, not the stream, so that a logger kept from before a suspension still knows. */

@@ -121,6 +121,14 @@ export function handled<Value>(promise: Promise<Value>): Promise<Value> {
   return promise;
 }
 
+export function allHandled<Calls extends object>(calls: Calls): Calls {
+  const wrap = ([name, call]: [string, (...args: unknown[]) => Promise<unknown>]): [string, unknown] => [
+    name,
+    (...args: unknown[]) => handled(call(...args)),
+  ];
+  return Object.fromEntries(Object.entries(calls).map(wrap)) as Calls;
+}
+
 export function stepErrorOf(error: unknown, code: string): StepError {
   if (!(error instanceof PurserError)) return { code, message: messageOf(error) };
   return { code: error.code, message: error.message, stopReason: error.stopReason };

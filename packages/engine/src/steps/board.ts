@@ -1,21 +1,18 @@
 import {
-  andThen,
   type Board,
   type BoardEntry,
   type BoardKind,
   type BoardLease,
   durationSchema,
-  type Eventually,
-  encodePayload,
-  labelSchema,
   PurserError,
   parse,
   type SetResult,
 } from "@purser/core";
 import { z } from "zod";
-import { check } from "../handler/check.js";
 import type { Scope } from "../runtime/scope.js";
-import { handled } from "../runtime/step.js";
+import { allHandled, handled } from "../runtime/step.js";
+import { checkKey, encodeValue, type Read, read, readPage, unlock } from "./board-keys.js";
+import { Documents } from "./documents.js";
 
 const DEFAULT_LEASE_MS = 60_000;
 /** Updaters take turns, so only a plain `set` can get in between an update's read and its write. */
@@ -37,42 +34,6 @@ function optionsOf<Name extends keyof typeof OPTIONS>(
   return parse<unknown>(OPTIONS[name], given, "invalid_option", `An option of board.${name}`) as never;
 }
 
-interface Read {
-  kind?: BoardKind;
-  entry?: BoardEntry;
-}
-
-function checkKey({ agent }: Scope, key: string, access: "read" | "write"): void {
-  parse(labelSchema, key, "invalid_option", "The board key");
-  const { read, write } = agent.board ?? {};
-  const prefixes = access === "write" ? write : read && [...read, ...(write ?? [])];
-  if (!prefixes || prefixes.some((prefix) => key.startsWith(prefix))) return;
-  throw new PurserError(
-    "not_allowed",
-    `Agent "${agent.role}" may not ${access} the board key "${key}". Add a prefix of it to that agent's board.${access}.`,
-  );
-}
-
-function encodeValue(scope: Scope, key: string, value: unknown): Eventually<string> {
-  const { fleet } = scope;
-  const [prefix] = Object.keys(fleet.board)
-    .filter((candidate) => key.startsWith(candidate))
-    .sort((one, other) => other.length - one.length);
-  const subject = `The value for the board key "${key}"`;
-  const checked = check(
-    scope,
-    [prefix === undefined ? undefined : fleet.board[prefix]],
-    value,
-    "invalid_value",
-    subject,
-  );
-  return andThen(checked, (parsed) => {
-    const json = encodePayload(parsed, subject, fleet.limits);
-    if (json === undefined) throw new PurserError("not_json", `${subject} is undefined. Write null for "nothing".`);
-    return json;
-  });
-}
-
 async function write(
   scope: Scope,
   key: string,
@@ -88,14 +49,10 @@ async function write(
   ];
 }
 
-async function history({ execution }: Scope, key: string, afterVersion: number, upTo?: number): Promise<BoardEntry[]> {
+async function history(scope: Scope, key: string, afterVersion: number, upTo?: number): Promise<BoardEntry[]> {
   const all: BoardEntry[] = [];
   for (let last = upTo; afterVersion + all.length < (last ?? Number.POSITIVE_INFINITY); ) {
-    const request = { kind: "history", key, after: afterVersion + all.length } as const;
-    const page = await execution.ask<{ entries: BoardEntry[]; newest: number }>({
-      label: `board history ${key}`,
-      request,
-    });
+    const page = await readPage(scope, key, afterVersion + all.length);
     all.push(...page.entries);
     last ??= page.newest;
   }
@@ -107,19 +64,16 @@ type Appended = Map<string, unknown[]>;
 
 async function entryOf(
   scope: Scope,
-  appended: Appended,
+  { appended, documents }: { appended: Appended; documents: Documents },
   key: string,
   { kind, entry }: Read,
 ): Promise<BoardEntry | undefined> {
+  if (kind === "document" && entry) return { ...entry, value: await documents.copyOf(key).show(entry.version) };
   if (kind !== "hypothesis" || !entry) return entry;
   const values = appended.get(key) ?? [];
   appended.set(key, values);
   for (const { version, value } of await history(scope, key, values.length, entry.version)) values[version - 1] = value;
   return { ...entry, value: structuredClone(values.slice(0, entry.version)) };
-}
-
-function unlock({ execution }: Scope, held: number, renew = false): Promise<boolean> {
-  return execution.ask({ label: renew ? "board renew" : "board release", request: { kind: "unlock", held, renew } });
 }
 
 async function update(
@@ -164,24 +118,19 @@ async function lease(scope: Scope, key: string, options: unknown): Promise<Board
 
 export function createBoard(scope: Scope): Board {
   const { execution } = scope;
-  const appended: Appended = new Map();
+  const known = { appended: new Map() as Appended, documents: new Documents(scope) };
   const add = (as: BoardKind) => async (key: string, value: unknown) => ({
     version: (await write(scope, key, value, { as }))[0].version,
   });
   const board = {
     async get(key: string) {
       checkKey(scope, key, "read");
-      return entryOf(
-        scope,
-        appended,
-        key,
-        await execution.ask({ label: `board get ${key}`, request: { kind: "read", key } }),
-      );
+      return entryOf(scope, known, key, await read(scope, key));
     },
     async watch(key: string, options: unknown) {
       checkKey(scope, key, "read");
       const request = { kind: "watch", key, ...optionsOf("watch", options) } as const;
-      return entryOf(scope, appended, key, await execution.ask({ label: `board watch ${key}`, request }));
+      return entryOf(scope, known, key, await execution.ask({ label: `board watch ${key}`, request }));
     },
     async history(key: string, options: unknown) {
       checkKey(scope, key, "read");
@@ -195,5 +144,5 @@ export function createBoard(scope: Scope): Board {
     report: add("progress"),
   };
   // The types of values are the caller's word; the fleet's schemas check them as they are written.
-  return board as Board;
+  return { ...allHandled(board), document: (key, options) => known.documents.open(key, options) } as Board;
 }

@@ -1,5 +1,5 @@
---[[ A run's blackboard, in one hash. A key keeps the kind of its first write: fact, hypothesis, progress or lease.
-  head:<key>       { kind, version }
+--[[ A run's blackboard, in one hash. A key keeps the kind of its first write: fact, hypothesis, progress, lease or document.
+  head:<key>       { kind, version, writer, writtenAt }
   <version>:<key>  that version's entry, as JSON: { value, version, writer, writtenAt }
   key:<n>          the keys, in the order of their first writes
 ]]
@@ -24,13 +24,25 @@ function Board.entry(run, key, version)
   return redis.call("HGET", Board.key(run), version .. ":" .. key) or nil
 end
 
--- { kind, entry }, or an empty table for a key with no entry.
+-- { kind, entry }, or an empty table for a key with no entry. A document's values are changes, which are read with `after`.
 function Board.read(run, key)
   local head = Board.head(run, key)
-  return { kind = head.kind, entry = Json.raw(Board.entry(run, key, head.version)) }
+  local brief = head.kind == "document" and Json.encode({ version = head.version, writer = head.writer, writtenAt = head.writtenAt })
+  return { kind = head.kind, entry = Json.raw(brief or Board.entry(run, key, head.version)) }
 end
 
-local WRITTEN_WITH = { fact = "set and update", hypothesis = "append", progress = "report", lease = "lease" }
+-- One batch of the entries after that version.
+function Board.after(run, key, after)
+  local entries, bytes = {}, 0
+  for version = after + 1, math.min(Board.head(run, key).version, after + Batch.ITEMS) do
+    if bytes >= Batch.BYTES / 4 then break end
+    local entry = Board.entry(run, key, version)
+    entries[#entries + 1], bytes = Json.raw(entry), bytes + #entry
+  end
+  return Json.list(entries)
+end
+
+local WRITTEN_WITH = { fact = "set and update", hypothesis = "append", progress = "report", lease = "lease", document = "document" }
 
 function Board.refusal(run, key, kind)
   local actual = Board.head(run, key).kind
@@ -46,7 +58,7 @@ function Board.write(agent, key, kind, value)
     Records.create(hash, "head:" .. key, head)
     redis.call("HSET", hash, "key:" .. redis.call("HINCRBY", hash, "keys", 1), key)
   end
-  head.version, head.writer = head.version + 1, agent.id
+  head.version, head.writer, head.writtenAt = head.version + 1, agent.id, now
   Records.save(head)
   local entry = Json.encode({ value = Json.raw(value), version = head.version, writer = agent.id, writtenAt = now })
   redis.call("HSET", hash, head.version .. ":" .. key, entry)

@@ -1,6 +1,5 @@
 -- Reading, writing and watching the blackboard.
 local Outcomes = require("agent/outcomes")
-local Batch = require("kernel/batch")
 local Json = require("kernel/json")
 local Board = require("peers/board")
 local Kinds = require("run/kinds")
@@ -15,31 +14,27 @@ Kinds.read = {
 -- Resolves with one batch of the entries after version `after`, and the newest version.
 Kinds.history = {
   ask = function(agent, step)
-    local entries, bytes, newest = {}, 0, Board.head(agent.run, step.key).version
-    for version = step.after + 1, math.min(newest, step.after + Batch.ITEMS) do
-      if bytes >= Batch.BYTES / 4 then break end
-      local entry = Board.entry(agent.run, step.key, version)
-      entries[#entries + 1], bytes = Json.raw(entry), bytes + #entry
-    end
-    Outcomes.resolve(agent, step, { value = { entries = Json.list(entries), newest = newest } })
+    local entries = Board.after(agent.run, step.key, step.after)
+    Outcomes.resolve(agent, step, { value = { entries = entries, newest = Board.head(agent.run, step.key).version } })
   end,
 }
 
-local function refuseFact(agent, step, head)
+local function keepConflict(agent, step, head)
   redis.call("RPUSH", Runs.key(agent.run, "conflicts"), Json.encode({
     key = step.key, value = Json.raw(step.value), writer = agent.id, at = now,
-    expectedVersion = step.expectedVersion, version = head.version, winner = head.writer,
+    expectedVersion = step.expectedVersion, version = head.version, winner = head.writer, reason = Json.raw(step.reason),
   }))
   Outcomes.resolve(agent, step, { value = { ok = false, version = head.version, current = Board.read(agent.run, step.key).entry } })
 end
 
 -- A fact is written only over `expectedVersion`. `unlock` is the step of a lock to give up if it is.
+-- With a `reason` (JSON), it is an edit that its document's check has refused, and is only kept.
 Kinds.write = {
   ask = function(agent, step)
     local refused = Board.refusal(agent.run, step.key, step.as)
     if refused then return Outcomes.refuse(agent, step, refused) end
     local head = Board.head(agent.run, step.key)
-    if step.as == "fact" and head.version ~= step.expectedVersion then return refuseFact(agent, step, head) end
+    if step.reason or step.as == "fact" and head.version ~= step.expectedVersion then return keepConflict(agent, step, head) end
     Outcomes.resolve(agent, step, { value = { ok = true, version = Board.write(agent, step.key, step.as, step.value) } })
     local lock = step.unlock and Steps.get(agent, step.unlock)
     if lock then Outcomes.close(agent, lock) end

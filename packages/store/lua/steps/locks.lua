@@ -1,5 +1,5 @@
 --[[ A board key's lock, given out first come first served. With `ttlMs` it is a lease, whose fencing number is the
-  version of the entry written for it. Without, it is the turn of one `update`, and resolves with the present entry.
+  version of the entry written for it. Without, it is the turn of one `update` or `edit`, and resolves with the present entry.
   The step stays open, `holding`, after it has its outcome: closing it is what frees the lock, however its holder ends.
 ]]
 local Outcomes = require("agent/outcomes")
@@ -21,7 +21,7 @@ local function startTerm(agent, step)
 end
 
 local function refusal(agent, step)
-  return Board.refusal(agent.run, step.key, step.ttlMs and "lease" or "fact")
+  return Board.refusal(agent.run, step.key, step.ttlMs and "lease" or step.as or "fact")
 end
 
 local function grant(agent, step)

@@ -167,6 +167,11 @@ function Transitions.readBoard(args)
   return Json.list(views)
 end
 
+-- One batch of a board key's entries, after version `from`.
+function Transitions.readVersions(args)
+  return Runs.get(args.id) and Board.after(args.id, args.key, args.from)
+end
+
 function Transitions.readConflicts(args)
   if not Runs.get(args.id) then return nil end
   local conflicts, bytes = {}, 0

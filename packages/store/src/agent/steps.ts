@@ -121,9 +121,17 @@ export type StepRequest =
   | { kind: "approval"; question: PersonQuestion; pin?: JsonText; refusal?: JsonText }
   | { kind: "read"; key: string }
   | { kind: "history"; key: string; after: number }
-  | { kind: "write"; key: string; as: BoardKind; value: JsonText; expectedVersion?: number; unlock?: number }
+  | {
+      kind: "write";
+      key: string;
+      as: BoardKind;
+      value: JsonText;
+      expectedVersion?: number;
+      unlock?: number;
+      reason?: JsonText;
+    }
   | { kind: "watch"; key: string; afterVersion?: number; timeoutMs?: number }
-  | { kind: "lock"; key: string; ttlMs?: number; timeoutMs?: number }
+  | { kind: "lock"; key: string; as?: "document"; ttlMs?: number; timeoutMs?: number }
   | { kind: "unlock"; held: number; renew?: boolean };
 
 /** The outcome of a step that awaited an envelope. */

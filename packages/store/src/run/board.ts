@@ -1,4 +1,4 @@
-import type { BoardConflict, BoardEntry, BoardKind } from "@purser/core";
+import { applyChanges, type BoardConflict, type BoardEntry, type BoardKind, type TextChange } from "@purser/core";
 import type { Store } from "../store.js";
 import { readList } from "./runs.js";
 
@@ -8,13 +8,24 @@ export interface BoardState {
   conflicts: BoardConflict[];
 }
 
+async function readText(store: Store, runId: string, key: string, upTo: number): Promise<string> {
+  const versions: TextChange[][] = [];
+  for await (const { value, version } of readList(store, "readVersions", { id: runId, key, from: 0 })) {
+    versions.push(value as TextChange[]);
+    if (version === upTo) break;
+  }
+  return applyChanges("", versions.flat());
+}
+
 export async function* readEntries(
   store: Store,
   runId: string,
   from = 0,
 ): AsyncGenerator<BoardState["entries"][number]> {
-  for await (const { key, kind, entry } of readList(store, "readBoard", { id: runId, from }))
-    yield { key, kind, ...entry };
+  for await (const { key, kind, entry } of readList(store, "readBoard", { id: runId, from })) {
+    const value = kind === "document" ? await readText(store, runId, key, entry.version) : entry.value;
+    yield { key, kind, value, ...entry };
+  }
 }
 
 export function readConflicts(store: Store, runId: string, from = 0): AsyncGenerator<BoardConflict> {
