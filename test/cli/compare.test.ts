@@ -98,7 +98,7 @@ test("a comparison that is interrupted resumes, and starts no run twice", async 
   expect(calls().sort()).toEqual(["solo", "solo", "team", "team"]);
 });
 
-test("runs of other code are not reused", async () => {
+test.for([false, true])("runs of other code are not reused (deployed: %s)", async (isDeployed) => {
   const fleetWith = (sum: string) => `import { defineAgent, defineFleet } from "purser";
     const agents = ["team", "solo"].map((role) => defineAgent({ role, run: (_, [a, b]) => ${sum} }));
     export default defineFleet({ name: process.env.FLEET_NAME, agents });`;
@@ -106,6 +106,7 @@ test("runs of other code are not reused", async () => {
   const scores = [];
   for (const sum of ["a - b", "a + b"]) {
     save("fleet.ts", fleetWith(sum));
+    if (isDeployed && scores.length === 0) await purser(["register", "fleet.ts"]);
     scores.push(JSON.parse((await purser([...COMPARE, "fleet.ts", "--json"])).stdout).team.success.value);
   }
 

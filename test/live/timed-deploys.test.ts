@@ -6,7 +6,7 @@ import { expect } from "vitest";
 import { shell } from "../cli/helpers.js";
 import { eventually } from "../support/eventually.js";
 import { test } from "../support/rig.js";
-import { atHalfPast, deploy, HOUR_MS, newSecret, runsOf, SECRET, startReceiver, supervise } from "./timed.js";
+import { AGENTS, atHalfPast, deploy, HOUR_MS, newSecret, runsOf, SECRET, startReceiver, supervise } from "./timed.js";
 
 const DEV = resolve("test/live/branch-fleet.ts");
 const hourly = { cron: "0 * * * *", role: "waiter" };
@@ -80,6 +80,48 @@ test("a tick that falls while an old worker's definition stands is recorded as m
   await deploy(rig, release);
   await fire(rig);
   expect((await rig.client.schedules.list())[0].ticks).toMatchObject([{ outcome: "missed" }, { outcome: "started" }]);
+});
+
+const OLD = { version: "1" };
+const NEW = { version: "2", schedules: { digest: { ...hourly, role: "echo" } } };
+const outcomesOf = async ({ client }) =>
+  (await client.schedules.list()).map(({ ticks }) => ticks.map((tick) => tick.outcome));
+
+test("an old worker that restarts beside a new one costs the new schedule no tick", async ({ rig }) => {
+  await atHalfPast(rig);
+  await (await rig.localWorker(AGENTS, OLD))();
+  await rig.localWorker(AGENTS, NEW);
+  await rig.localWorker(AGENTS, OLD);
+  await pass(rig, HOUR_MS);
+  expect(await outcomesOf(rig)).toEqual([["started"]]);
+});
+
+test("a schedule that is rolled back goes with its last worker", async ({ rig }) => {
+  await deploy(rig, OLD);
+  const stops = [await rig.localWorker(AGENTS, NEW), await rig.localWorker(AGENTS, NEW)];
+  await rig.localWorker(AGENTS, OLD);
+  await stops[0]();
+  expect(await outcomesOf(rig)).toHaveLength(1);
+  await stops[1]();
+  await eventually(() => outcomesOf(rig)).toEqual([]);
+});
+
+test("a schedule that is registered again outlasts its workers", async ({ rig }) => {
+  await atHalfPast(rig);
+  await deploy(rig, OLD);
+  const stopNew = await rig.localWorker(AGENTS, NEW);
+  await rig.localWorker(AGENTS, OLD);
+  await deploy(rig, NEW);
+  await stopNew();
+  await pass(rig, HOUR_MS);
+  expect(await outcomesOf(rig)).toEqual([["started"]]);
+});
+
+test.for(["a worker of a new release", "purser register"])("%s drops a schedule at once", async (who, { rig }) => {
+  await deploy(rig, OLD);
+  await rig.localWorker(AGENTS, NEW);
+  await (who === "purser register" ? deploy(rig, OLD) : rig.localWorker(AGENTS, { version: "3" }));
+  expect(await outcomesOf(rig)).toEqual([]);
 });
 
 test("overlap: skip sees the run that continues the last one", async ({ rig }) => {

@@ -37,7 +37,10 @@ export async function chat(given: Chat, options: RedisFlags & LimitFlags & JsonF
   const startOptions = { ...startOptionsOf(options), tenant, thread: randomUUID() };
   const isTyped = hasTerminal() && !options.json;
   const decider = isTyped ? "terminal" : SCRIPT_APPROVES;
-  const session = await openSession({ fleet: await inspectFleet(path), path, decider, isChat: true }, options);
+  const session = await openSession(
+    { fleet: await inspectFleet(path), path, roles: [role], decider, isChat: true },
+    options,
+  );
   if (!session) return;
 
   const show = options.json ? async (lines: string[]) => lines.forEach(say) : print;

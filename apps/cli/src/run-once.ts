@@ -62,7 +62,7 @@ export async function runOnce(
   const files = await readFiles(options.file, fleet.limits);
   for (const line of lateLines(startOptions)) say(line);
   const decider = script?.decision ?? (hasTerminal() && options.input !== "-" ? "terminal" : "elsewhere");
-  const session = await openSession({ fleet, path, decider, play: script?.play }, options);
+  const session = await openSession({ fleet, path, roles: [job.role], decider, play: script?.play }, options);
   if (!session) return undefined;
 
   const result = await session.run(job.role, job.input, { ...startOptions, files });

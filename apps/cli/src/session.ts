@@ -11,6 +11,7 @@ import { follow } from "./follow.js";
 import { ProcessGroup } from "./processes/group.js";
 import { LOOPBACK } from "./program/serving.js";
 import { findRedis, openStore } from "./redis.js";
+import { settleRegistration } from "./registration.js";
 import { openScreen, type Screen } from "./view/screen.js";
 
 /** Someone is waiting at the terminal, so calls in flight get less time than in a deployment. */
@@ -30,6 +31,8 @@ interface SessionOptions {
   fleet: Fleet;
   /** Of the fleet's module. */
   path: string;
+  /** Those that it is to start runs of. */
+  roles: readonly string[];
   decider: Decider;
   isChat?: boolean;
   /** Acts on each run from outside. The fleet then has an API, to take its callbacks. */
@@ -46,6 +49,7 @@ export async function openSession(options: SessionOptions, flags: RedisFlags): P
   const logLevel = createLogger("warn").level;
   const redisUrl = await findRedis(flags);
   const store = await openStore(fleet.name, redisUrl);
+  await settleRegistration(store, fleet, options.roles, !flags.redisUrl);
   const apiPort = play && (await (await import("@purser/api")).findPort({ host: LOOPBACK, port: 0 }));
 
   process.exitCode = 1;

@@ -2,6 +2,7 @@ import { calibrate, findCollusion } from "@purser/arbiter";
 import type { Logger } from "@purser/core/log";
 import { Ticker } from "@purser/store/connection/ticker";
 import { actOn, readFindings, watchFor } from "@purser/store/fleet/findings";
+import { isRegisteredByDeploy } from "@purser/store/fleet/registry";
 import { readNewHistory, writeStanding } from "@purser/store/fleet/standing";
 import { purge, startUpkeep } from "@purser/store/fleet/upkeep";
 import { releaseKeys } from "@purser/store/run/start";
@@ -20,7 +21,7 @@ const PURGE_MS = 1_000;
 interface SupervisorOptions extends ServiceOptions {
   /** A folder to export each run to before it is deleted. Default: none. */
   archiveDir?: string;
-  /** It stops with one command's runs, so it fires no schedule, and leaves a deployed fleet's webhooks to that fleet's own. */
+  /** It stops with one command's runs, so it fires no schedule, and leaves a deployed fleet's webhooks and retention to that fleet's own. */
   isOneOff?: boolean;
   /** For webhooks. Default: this process's environment, and the network. */
   transport?: Transport;
@@ -63,6 +64,8 @@ export async function startSupervisor({
       if (await enforce(shard, log)) enforcer.within(0);
     });
     const purger: Ticker = new Ticker(PURGE_MS, log, async () => {
+      // A deployed fleet's own supervisor may have to archive each run first.
+      if (isOneOff && (await isRegisteredByDeploy(store))) return;
       if (await (archive ? archiveAndPurge(store, shard, archive) : purge(shard))) purger.within(0);
     });
     const releaser: Ticker = new Ticker(PURGE_MS, log, async () => {

@@ -147,7 +147,11 @@ export interface Protocol {
       digest: string;
       schedules: GivenSchedule[];
       webhooks: JsonText;
+      release: string;
+      worker?: string;
+      leaseMs: number;
       isOneOff?: boolean;
+      isPrivate?: boolean;
     },
     true
   >;

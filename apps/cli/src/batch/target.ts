@@ -1,6 +1,6 @@
 import { findAgent, unknownRoleError } from "@purser/core";
 import { catchSignals } from "@purser/service";
-import { readRegistry } from "@purser/store/fleet/registry";
+import { codeOf, readRegistry } from "@purser/store/fleet/registry";
 import type { FleetFlags } from "../flags.js";
 import { locateFleet, openStore } from "../redis.js";
 import { openSession, type Session } from "../session.js";
@@ -9,6 +9,8 @@ import { say } from "../terminal.js";
 /** Where a command's runs are done. */
 export interface Target {
   fleet: string;
+  /** The hash of the module's code, which need not be what is registered. */
+  code?: string;
   /** There is nothing if a signal comes first. */
   open(): Promise<(Pick<Session, "store" | "signals" | "stop"> & Partial<Pick<Session, "screen">>) | undefined>;
 }
@@ -23,7 +25,9 @@ export async function findTarget(
   if (path !== undefined) {
     const fleet = await (await import("@purser/worker")).inspectFleet(path);
     for (const role of needed) findAgent(fleet, role, subject);
-    return { fleet: fleet.name, open: () => openSession({ fleet, path, decider: "elsewhere" }, flags) };
+    const open = (): Promise<Session | undefined> =>
+      openSession({ fleet, path, roles: needed, decider: "elsewhere" }, flags);
+    return { fleet: fleet.name, code: codeOf(fleet), open };
   }
   const { fleet, redisUrl } = await locateFleet(flags);
   const store = await openStore(fleet, redisUrl);

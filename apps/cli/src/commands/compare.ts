@@ -58,7 +58,17 @@ async function runComparison(path: string | undefined, options: Flags): Promise<
   let contest: Contest | undefined;
   await attend(session, options, { journal, tally, describe }, ({ say, signal }) => {
     void whenAborted(signal).then(watchWorkers(store, [team, single], say));
-    contest = new Contest({ store, roles: { team, single }, startOptions, journal, scorer, record, say, signal });
+    contest = new Contest({
+      store,
+      code: target.code,
+      roles: { team, single },
+      startOptions,
+      journal,
+      scorer,
+      record,
+      say,
+      signal,
+    });
     const queue = readTasks(input, field);
     const lanes = Array.from({ length: options.concurrency }, async () => {
       for await (const task of queue) {

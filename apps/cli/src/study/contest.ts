@@ -19,6 +19,8 @@ interface Kept extends Outcome {
 
 interface ContestOptions {
   store: Store;
+  /** Default: the hash of the code that is registered. */
+  code?: string;
   roles: Record<Side, string>;
   startOptions: StartOptions;
   journal: Journal;
@@ -74,7 +76,7 @@ export class Contest {
 
   private async runOf(key: string, role: string, { line, input }: Task): Promise<Kept> {
     const { journal } = this.options;
-    const code = (await readRegistry(this.options.store))?.registry.code;
+    const code = this.options.code ?? (await readRegistry(this.options.store))?.registry.code;
     const ended = journal.endingOf(key);
     const earlier: Kept | undefined = ended?.outcome;
     // A run of other code says nothing of this code. The first release did not note which it was.

@@ -25,7 +25,7 @@ export interface WorkerOptions {
   cache?: boolean;
   /** Where outside services reach the fleet's API, for callbacks. Default: `PURSER_PUBLIC_URL`. */
   publicUrl?: string;
-  /** It stops with one command's runs, so it leaves the fleet's schedules and webhooks as they were deployed. */
+  /** It stops with one command's runs, so it sets no schedule, and leaves a deployed fleet's registration alone. */
   isOneOff?: boolean;
   onTurn?: (turn: TurnTimes) => void;
 }
@@ -67,14 +67,15 @@ export async function startWorker({
     patient: true,
     onTrouble: (message) => log.error(message),
   });
-  const announce = (): Promise<void> => register(store, fleet, described, { isOneOff });
+  const worker = randomBytes(8).toString("hex");
+  const announce = (): Promise<void> => register(store, fleet, described, { worker, isOneOff });
   await announce();
 
   const runner = new Runner(store, fleet, base, log, cache, onTurn);
   const stopUpkeep = await startUpkeep(store, log);
   const names = agents.map(({ role }) => role);
   const identity = {
-    worker: randomBytes(8).toString("hex"),
+    worker,
     leaseMs: fleet.leaseMs,
     version: JSON.stringify(fleet.version),
     traced: isTracing() || undefined,

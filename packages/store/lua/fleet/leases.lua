@@ -1,6 +1,7 @@
 -- One lease covers all of a worker's turns. `workers` has each worker by the time at which its lease runs out.
 local Delivery = require("agent/delivery")
 local Suspects = require("agent/suspects")
+local Schedules = require("fleet/schedules")
 local Trials = require("fleet/trials")
 local Batch = require("kernel/batch")
 local Channels = require("kernel/channels")
@@ -101,7 +102,10 @@ function Leases.reclaim(retiring)
     else
       Trials.lose(agents)
     end
-    if redis.call("EXISTS", turns) == 0 then redis.call("ZREM", key, worker) end
+    if redis.call("EXISTS", turns) == 0 then
+      redis.call("ZREM", key, worker)
+      Schedules.forgetWorker(worker)
+    end
   end
 end
 

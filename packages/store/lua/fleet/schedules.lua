@@ -8,10 +8,13 @@
   nextAt            the first tick that is not. Absent until a supervisor has worked it out
   pending           { at, spec, salt }: a tick that is to have a run, which may or may not have been started yet
   lastRun, ticks    the last run that it started; what came of its last ticks, newest first
+  release           the hash of the last definition that had it
   `schedules:ids` lists them, and `schedules:defined` those of the definition. `schedules:due` has when a supervisor is to
   look at each if no job has made it do so; that is 0 after a change, a deletion included.
   `schedules:dropped:<id>` keeps for a day what one had done when it left the definition, as an old worker that restarts in
   a deploy takes it out for a while.
+  `schedules:releases` has the last definitions to be registered, and `schedules:workers` that of each worker with schedules.
+  `schedules:leaving` has those that the definition lacks, and that stay until their release has no worker.
 ]]
 local Json = require("kernel/json")
 local Records = require("kernel/records")
@@ -22,7 +25,8 @@ local Schedules = {}
 local key = prefix .. "schedules"
 Schedules.ids, Schedules.due = key .. ":ids", key .. ":due"
 local defined = key .. ":defined"
-local TICKS_KEPT, DROPPED_MS = 10, 86400000
+local releases, workers, leaving = key .. ":releases", key .. ":workers", key .. ":leaving"
+local TICKS_KEPT, RELEASES_KEPT, DROPPED_MS = 10, 100, 86400000
 
 function Schedules.get(id)
   return Records.get(key, id)
@@ -64,6 +68,29 @@ local function drop(id)
     redis.call("SET", droppedKey(id), cmsgpack.pack(past), "PX", DROPPED_MS)
   end
   Schedules.remove(id)
+  redis.call("SREM", defined, id)
+  redis.call("SREM", leaving, id)
+end
+
+local function releasesUp()
+  local isUp, fields = {}, redis.call("HGETALL", workers)
+  for position = 1, #fields, 2 do
+    if redis.call("ZSCORE", prefix .. "workers", fields[position]) then isUp[fields[position + 1]] = true end
+  end
+  return isUp
+end
+
+-- Each of these goes now, unless its release is one of `isUp`.
+local function dropUnless(isUp, ids)
+  for _, id in ipairs(ids) do
+    if isUp[(Schedules.get(id) or {}).release] then redis.call("SADD", leaving, id) else drop(id) end
+  end
+end
+
+function Schedules.forgetWorker(worker)
+  if redis.call("HDEL", workers, worker) == 0 then return end
+  local ids = redis.call("SMEMBERS", leaving)
+  if ids[1] then dropUnless(releasesUp(), ids) end
 end
 
 -- A tick that came meanwhile gets no run, since to skip it may have been the purpose.
@@ -76,20 +103,27 @@ local function restore(schedule)
   Schedules.save(schedule)
 end
 
--- Makes these the definition's schedules.
-function Schedules.define(all)
-  local isKept = {}
+--[[ Makes these the definition's schedules. A worker of a release that was seen before may be an old one that has restarted
+  in a deploy, or the first of a rollback. Only which workers stay will tell, so what it lacks is left to them.
+]]
+function Schedules.define(all, release, worker)
+  local isKept, lacked = {}, {}
+  local isKnown = redis.call("ZADD", releases, realNow, release) == 0
+  redis.call("ZREMRANGEBYRANK", releases, 0, -RELEASES_KEPT - 1)
+  if worker and all[1] then redis.call("HSET", workers, worker, release) end
   for _, given in ipairs(all) do
     isKept[given.id] = true
     Schedules.put(given, "definition")
-    if redis.call("SADD", defined, given.id) == 1 then restore(Schedules.get(given.id)) end
+    local schedule = Schedules.get(given.id)
+    schedule.release = release
+    Records.save(schedule)
+    redis.call("SREM", leaving, given.id)
+    if redis.call("SADD", defined, given.id) == 1 then restore(schedule) end
   end
   for _, id in ipairs(redis.call("SMEMBERS", defined)) do
-    if not isKept[id] then
-      drop(id)
-      redis.call("SREM", defined, id)
-    end
+    if not isKept[id] then lacked[#lacked + 1] = id end
   end
+  dropUnless(worker and isKnown and releasesUp() or {}, lacked)
 end
 
 function Schedules.noteTick(schedule, tick)

@@ -1,3 +1,4 @@
+local Leases = require("fleet/leases")
 local Schedules = require("fleet/schedules")
 local TenantCaps = require("fleet/tenant-caps")
 local Deferred = require("kernel/deferred")
@@ -10,11 +11,17 @@ local Tenants = require("run/tenants")
 
 --[[ Records the fleet's roles and policies, in place of any earlier ones.
   Args    policy and tenants (the caps of those that have their own), for scripts; registry (JSON), for clients, and its digest
-          schedules (see schedules.lua); webhooks (JSON)
-          isOneOff  of a command that stops with its own runs. It sets no schedule, nor the webhooks of a fleet that is `deployed`
+          schedules and release (see schedules.lua); webhooks (JSON); worker and leaseMs, if it is a worker's
+          isOneOff   of a command that stops with its own runs. It sets no schedule, and nothing at all while `deployed` is 1
+          isPrivate  it is a one-off's in a folder's private Redis. That makes `deployed` 0, which keeps only the webhooks
   Resend  safe
 ]]
 function Transitions.register(args)
+  local deployed = redis.call("HGET", prefix .. "meta", "deployed")
+  if args.isOneOff and deployed == "1" then
+    if not args.isPrivate then return true end
+    redis.call("HSET", prefix .. "meta", "deployed", 0)
+  end
   Fleet.stampFormat()
   args.policy.digest, args.policy.registeredAt = args.digest, now
   Records.create(prefix .. "meta", "policy", args.policy)
@@ -23,9 +30,11 @@ function Transitions.register(args)
   for _, named in ipairs(args.tenants or {}) do Records.create(prefix .. "caps", named.tenant, named.caps) end
   if not args.isOneOff then
     redis.call("HSET", prefix .. "meta", "deployed", 1)
-    Schedules.define(args.schedules)
+    -- Its schedules count on it from now, and not only from its first heartbeat.
+    if args.worker and args.schedules[1] then Leases.renew(args.worker, args.leaseMs) end
+    Schedules.define(args.schedules, args.release, args.worker)
   end
-  if not args.isOneOff or redis.call("HEXISTS", prefix .. "meta", "deployed") == 0 then Outbox.define(args.webhooks) end
+  if not args.isOneOff or not deployed then Outbox.define(args.webhooks) end
   Deferred.add("adopt")
   return true
 end

@@ -70,7 +70,7 @@ function storedCaps({ day = {}, month = {}, runs }: TenantCaps = {}): StoredCaps
   return { day: toAmounts(day, "A cap"), month: toAmounts(month, "A cap"), runs };
 }
 
-function codeOf({ version, agents, models }: Fleet): string {
+export function codeOf({ version, agents, models }: Fleet): string {
   const ofAgents = agents.map((agent) => [
     [agent.role, agent.model, agent.instructions, agent.run].map(String),
     settingsOf(agent),
@@ -85,7 +85,10 @@ export async function register(
   store: Store,
   fleet: Fleet,
   described: Described,
-  { send = "call", isOneOff }: { send?: "call" | "commit"; isOneOff?: boolean } = {},
+  {
+    send = "call",
+    ...from
+  }: { send?: "call" | "commit"; worker?: string; isOneOff?: boolean; isPrivate?: boolean } = {},
 ): Promise<void> {
   const { version, limits, retentionMs, threadRetentionMs, agents, caps } = fleet;
   const tools = [...new Set(agents.flatMap((agent) => agent.tools.map(({ name }) => name)))];
@@ -128,7 +131,9 @@ export async function register(
     digest: digest(registry),
     schedules: Object.entries(fleet.schedules).map(([name, schedule]) => givenSchedule(name, schedule)),
     webhooks: JSON.stringify(fleet.webhooks),
-    isOneOff,
+    release: digest([registry, fleet.schedules]),
+    leaseMs: fleet.leaseMs,
+    ...from,
   });
   await store.each((shard) => mirror(store, shard));
 }
@@ -136,4 +141,9 @@ export async function register(
 /** `undefined` until a worker has started. */
 export function readRegistry(store: Store): Promise<Registered | undefined> {
   return store.home.call("readRegistry", {});
+}
+
+/** Whether the registration is a deployment's, which commands that stop with their own runs leave alone. */
+export async function isRegisteredByDeploy({ home }: Store): Promise<boolean> {
+  return (await home.read(home.redis.hget(`${home.prefix}meta`, "deployed"))) === "1";
 }
