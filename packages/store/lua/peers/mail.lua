@@ -11,6 +11,7 @@ local Agents = require("run/agents")
 local Lines = require("run/lines")
 local Log = require("run/log")
 local Runs = require("run/runs")
+local Steps = require("run/steps")
 local Trail = require("run/trail")
 
 local Mail = {}
@@ -46,8 +47,10 @@ function Mail.post(recipient, letter)
   local _, receiving = Lines.first(Mail.receivers(recipient))
   if receiving then return Mail.handOver(recipient, receiving, letter) end
   redis.call("RPUSH", Mail.boxKey(recipient), cmsgpack.pack(letter))
-  recipient.hasMail = true
+  local watch = recipient.mailWatch and Steps.get(recipient, recipient.mailWatch)
+  recipient.hasMail, recipient.mailWatch = true, nil
   Records.save(recipient)
+  if watch then Outcomes.resolve(recipient, watch, {}) end
 end
 
 -- Gives a `receive` the client's oldest message. False if none waits.

@@ -69,14 +69,26 @@ end
 
 Kinds.receive = {
   ask = function(agent, step)
-    if Mail.fromClient(agent, step) or Stops.refuses(agent, step) then return end
+    if not step.isGlance and (Mail.fromClient(agent, step) or Stops.refuses(agent, step)) then return end
     local packed = redis.call("LPOP", Mail.boxKey(agent))
     if packed then return Mail.handOver(agent, step, cmsgpack.unpack(packed)) end
+    if step.isGlance and not step.timeoutMs then return Outcomes.refuse(agent, step, { code = "timeout", message = "" }) end
     Lines.join(agent, step, Mail.receivers(agent))
     if step.timeoutMs then Steps.setTimer(agent, step, step.timeoutMs) end
   end,
   onTimer = function(agent, step) Outcomes.timeOut(agent, step, "a message") end,
   waitsOn = function(agent, step) return not mayHearFromClient(agent) and Waits.onAnyone(agent, step) or nil end,
+}
+
+-- Resolves once another agent's message is in the mailbox, and leaves it there. An instance has one such step at a time.
+-- It only interrupts other waits, so it is `holding`, which keeps it out of the wait-for graph. One that `isBarred` never resolves.
+Kinds.mail = {
+  ask = function(agent, step)
+    if not step.isBarred and redis.call("EXISTS", Mail.boxKey(agent)) == 1 then return Outcomes.resolve(agent, step, {}) end
+    step.holding, agent.mailWatch = true, not step.isBarred and step.number or nil
+    Records.save(step)
+    Records.save(agent)
+  end,
 }
 
 -- For a model whose reply was stopped. It resolves at once, with the messages to go on from, if there are any.

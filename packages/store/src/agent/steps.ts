@@ -77,8 +77,16 @@ export interface OrderPayload extends Lineage {
 export type Answer = { ok: true; output?: unknown; conversation?: string; reused?: Reused } | ({ ok: false } & Failure);
 
 export type StepRequest =
-  /** Of the calls with one `prefix`, one goes first to warm the provider's cache. */
-  | { kind: "call"; capability?: Capability; unsafe?: boolean; doubt?: JsonText; prefix?: string; ofReply?: true }
+  /** Of the calls with one `prefix`, one goes first to warm the provider's cache. One that `isOptional` waits for no person or switch. */
+  | {
+      kind: "call";
+      capability?: Capability;
+      unsafe?: boolean;
+      doubt?: JsonText;
+      prefix?: string;
+      ofReply?: true;
+      isOptional?: true;
+    }
   /** `taskHash` and `byModel` tell a new try at a task from a new task: see effects.lua. Default: the step's hash. */
   | {
       kind: "spawn";
@@ -90,7 +98,7 @@ export type StepRequest =
       taskHash?: string;
       byModel?: true;
     }
-  | { kind: "join" | "cancel"; id: string }
+  | { kind: "join" | "cancel"; id: string; isBackground?: true }
   | { kind: "handoff"; order: Order }
   | { kind: "charge"; need: Amounts }
   | { kind: "sleep"; ms: number; ofReply?: true }
@@ -98,6 +106,7 @@ export type StepRequest =
   /** `files` are the keys of the artifacts that the thread is to keep. */
   | { kind: "remember"; value: JsonText; files?: string[] }
   | { kind: "now" | "budget" | "standing" | "afterStop" }
+  | { kind: "mail"; isBarred?: true }
   | { kind: "waitFor"; name: string; schema?: JsonText; timeoutMs?: number }
   /** The URL is `base`, the id of the run or of the first that it goes on from, and `tail`. `secret` is a hash. */
   | { kind: "callback"; name: string; secret: string; base: string; tail: string; refusal?: JsonText }
@@ -116,7 +125,8 @@ export type StepRequest =
   | { kind: "reply"; to: string; message: Letter; asked: number }
   | { kind: "publish"; topic?: string; message: Letter; allowed?: string[] }
   | { kind: "subscribe"; topic: string }
-  | { kind: "receive"; timeoutMs?: number }
+  /** One that `isGlance` leaves the client's messages, and with no `timeoutMs` it does not wait. */
+  | { kind: "receive"; timeoutMs?: number; isGlance?: true }
   /** `pin` comes back with the decision. */
   | { kind: "approval"; question: PersonQuestion; pin?: JsonText; refusal?: JsonText }
   | { kind: "read"; key: string }
