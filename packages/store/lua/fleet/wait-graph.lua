@@ -13,7 +13,7 @@ local WaitGraph = {}
 local function targets(agent, step)
   if step.queue then return Admission.blockers(agent, step) end
   local waitsOn = Steps.kindOf(step).waitsOn
-  return waitsOn and waitsOn(agent, step)
+  if waitsOn then return waitsOn(agent, step) end
 end
 
 -- Follows a wait `depth` levels down, by any one path. Finding a way out there saves the search a whole fan-out.

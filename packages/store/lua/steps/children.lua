@@ -21,8 +21,9 @@ local function refusal(agent, step)
   return Fleet.overLimit("delegationDepth", agent.depth + 1, "levels of delegation") or Tasks.refusal(agent)
 end
 
+-- In a deadlock, any other wait fails before one that `isBackground`, which no model could ask again.
 local function waitsOnChild(agent, step)
-  return { Agents.owner(Agents.get(agent.run, step.child)).index }
+  return { Agents.owner(Agents.get(agent.run, step.child)).index }, step.isBackground and -1 or nil
 end
 
 -- Resolves with the child's id; or, if `awaits`, with its answer.
