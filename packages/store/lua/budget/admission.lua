@@ -28,7 +28,7 @@ end
 
 -- With `mayAsk`, it is not final: see top-ups.lua.
 local function refusalOf(step, node, dimension, left)
-  local mayAsk = node.index == 0 and Runs.get(node.run).asks or nil
+  local mayAsk = node.index == 0 and not step.isOptional and Runs.get(node.run).asks or nil
   return { code = "budget_exhausted", message = "", dimension = dimension, need = step.need[dimension], left = left, mayAsk = mayAsk }
 end
 

@@ -2,6 +2,7 @@
   It is asked once and begun once or more. Each try has an id, `call`, and a hold of its own.
   capability  { kind = model | tool, name }
   unsafe      only a person may have it begun twice
+  isOptional  its agent can do without it, so it waits for no person and no switch of its own
   doubt       JSON: why it may have had its effect already, where its worker has said
   clearedAt   when a person last said to make it
   key         see effects.lua
@@ -121,7 +122,10 @@ function Call.begin(agent, step, try)
 
   local capability = step.capability
   local switch = capability and "kill:" .. capability.kind .. ":" .. capability.name
-  if switch and Pauses.isOn(switch) then return Pauses.add(agent, step, switch) end
+  if switch and Pauses.isOn(switch) then
+    if not step.isOptional then return Pauses.add(agent, step, switch) end
+    return Outcomes.refuse(agent, step, { code = "killed", message = 'The kill switch is on for "' .. capability.name .. '".' })
+  end
   if Pauses.isOn(Replicas.SWITCH) then return Pauses.add(agent, step, Replicas.SWITCH) end
   local refusal = Json.raw(try.refusal) or try.unpriced and (Tree.limiting(agent, "usd") or Caps.limits(agent, "usd")) and Json.raw(try.unpriced)
   if refusal then return Outcomes.refuse(agent, step, refusal) end
