@@ -12,6 +12,7 @@ import {
   type ToolSpec,
 } from "@purser/core";
 import { z } from "zod";
+import type { Companion } from "./companions.js";
 import { type Shape, shapeOf } from "./shape.js";
 
 export interface Takeover {
@@ -36,6 +37,7 @@ export interface Action {
   isPaged?: boolean;
   /** The model is not told of it. It stays, since a journal may hold a call from before it was hidden. */
   isHidden?: boolean;
+  companion?: Companion;
   /** `essence` is the result without what differs each time. */
   perform(args: unknown, asked: Asked): Promise<{ result: unknown; essence?: unknown; takeover?: Takeover }>;
 }

@@ -9,7 +9,9 @@ export class Conversation {
   messages: Message[];
   /** What the loop has done to the messages that it began with. */
   readonly added: StoredMessage[] = [];
-  private readonly task: Message | undefined;
+  /** What the client has sent to it. */
+  readonly heard: Message[] = [];
+  readonly task: Message | undefined;
   private shared: Loop["shared"];
   private toolChoice: Loop["toolChoice"];
   /** The provider's count for the first `length` messages. */
@@ -29,7 +31,7 @@ export class Conversation {
   }
 
   /** It compacts at most twice for one reply: ahead of the call, and when the provider refuses it. */
-  async reply(hints: Pick<CallHints, "judge" | "refusal">): Promise<Reply> {
+  async reply(hints: Pick<CallHints, "judge" | "refusal" | "isProvisional">): Promise<Reply> {
     const { model, isFormat1 } = this.loop;
     const isFull = isFormat1 && format1.isNearlyFull(model, this.messages, this.counted);
     const first = isFull ? format1.planOf(model, this.messages) : undefined;

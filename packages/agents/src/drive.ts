@@ -1,5 +1,6 @@
 import {
   type Agent,
+  backgroundRolesOf,
   type Context,
   checkersOf,
   type FilePart,
@@ -12,6 +13,9 @@ import {
   type Tool,
 } from "@purser/core";
 import { type Action, type Checker, delegateAction, handoffAction, type ModelsCall, toolAction } from "./actions.js";
+import { afterBackground, backgroundActions, backgroundOf } from "./background.js";
+import { backgroundDelegate } from "./background-delegates.js";
+import type { AccompaniedTool } from "./companions.js";
 import { continuableActions } from "./follow-ups.js";
 import { panelAction } from "./panel.js";
 import { COORDINATOR_RULES, type Instructions, paragraphs } from "./prompts.js";
@@ -21,11 +25,13 @@ import { readerAction } from "./spill.js";
 const withReader = (ctx: Context, actions: Action[]): Action[] =>
   actions.length > 0 ? [...actions, readerAction(ctx)] : [];
 
-const ownTools = (call: ModelsCall, fleet: Fleet, tools: readonly Tool[]): Action[] =>
-  tools.flatMap((tool) => (tool.provider ? [] : toolAction(call, fleet, tool)));
+const ownTools = (ctx: Context, call: ModelsCall, fleet: Fleet, tools: readonly AccompaniedTool[]): Action[] =>
+  tools.flatMap((tool) =>
+    tool.provider ? [] : { ...toolAction(call, fleet, tool), companion: tool.companion?.(ctx) },
+  );
 
 export function toolActions(ctx: Context, fleet: Fleet, tools: readonly Tool[], call: ModelsCall): Action[] {
-  return withReader(ctx, ownTools(call, fleet, tools));
+  return withReader(ctx, ownTools(ctx, call, fleet, tools));
 }
 
 /** Those of the tools that a model's provider runs. */
@@ -35,7 +41,11 @@ export function providerTools(fleet: Fleet, tools: readonly Tool[]): ProviderToo
 
 function delegateActions(ctx: Context, agent: Agent, workers: Agent[]): Action[] {
   if (agent.arbiter) return [panelAction(ctx, agent, workers)];
-  return agent.followUps ? continuableActions(ctx, workers) : workers.map((worker) => delegateAction(ctx, worker));
+  const inBackground = backgroundRolesOf(agent);
+  const starts = agent.followUps
+    ? continuableActions(ctx, workers, inBackground)
+    : workers.map((worker) => (inBackground.includes(worker.role) ? backgroundDelegate : delegateAction)(ctx, worker));
+  return inBackground.length > 0 ? [...starts, ...backgroundActions(backgroundOf(ctx))] : starts;
 }
 
 /** All that the model of an agent with no `run` may call. */
@@ -43,11 +53,11 @@ export function agentActions(ctx: Context, fleet: Fleet, agent: Agent, check: Ch
   const find = (reference: Agent | string): Agent => findAgent(fleet, reference, `Agent "${agent.role}"`);
   const checkers = checkersOf(agent);
   const workers = agent.delegates.map(find).filter(({ role }) => !checkers.includes(role));
-  const tools = ownTools(call, fleet, agent.tools);
-  return [
-    ...withReader(ctx, [...tools, ...delegateActions(ctx, agent, workers)]),
-    ...agent.handoffs.map((reference) => handoffAction(find(reference), check)),
-  ];
+  const tools = ownTools(ctx, call, fleet, agent.tools);
+  const actions = withReader(ctx, [...tools, ...delegateActions(ctx, agent, workers)]);
+  const handoffs = agent.handoffs.map((reference) => handoffAction(find(reference), check));
+  const background = actions.some(({ companion }) => companion === backgroundOf(ctx)) && backgroundOf(ctx);
+  return [...actions, ...handoffs.map((handoff) => (background ? afterBackground(background, handoff) : handoff))];
 }
 
 /** `written` is what the agent's `instructions` gave for this task, if they are a function. */

@@ -1,6 +1,7 @@
 import { type Agent, type Child, type Context, FOLLOW_UP_TOOL_NAME, parse } from "@purser/core";
 import { z } from "zod";
 import { type Action, delegateAction, taskFor } from "./actions.js";
+import { backgroundDelegate } from "./background-delegates.js";
 import { shapeOf } from "./shape.js";
 
 const request = z.object({
@@ -13,7 +14,7 @@ const description =
   "For an independent opinion, start a new one.";
 
 /** Delegates whose answers say who gave them, and the tool that continues one. */
-export function continuableActions(ctx: Context, delegates: Agent[]): Action[] {
+export function continuableActions(ctx: Context, delegates: Agent[], inBackground: string[]): Action[] {
   const answered = new Map<string, Child<unknown>>();
 
   async function hear(starting: Promise<Child<unknown>>): ReturnType<Action["perform"]> {
@@ -24,6 +25,8 @@ export function continuableActions(ctx: Context, delegates: Agent[]): Action[] {
   }
 
   const starts = delegates.map((agent): Action => {
+    if (inBackground.includes(agent.role))
+      return backgroundDelegate(ctx, agent, (child) => answered.set(child.id, child));
     const plain = delegateAction(ctx, agent);
     return agent.run ? plain : { ...plain, perform: (args) => hear(ctx.spawn(agent, taskFor(agent).read(args))) };
   });

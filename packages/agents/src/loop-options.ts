@@ -2,6 +2,7 @@ import type { Context, Message, ToolChoice } from "@purser/core";
 import type { z } from "zod";
 import type { Action, Checker } from "./actions.js";
 import type { Compaction } from "./compaction.js";
+import type { Companion } from "./companions.js";
 import type { CallHints, LoopModel } from "./model.js";
 import type { Setup } from "./prompts.js";
 import type { Rounds } from "./rounds.js";
@@ -12,6 +13,8 @@ export interface Loop extends Pick<CallHints, "shared"> {
   setup: Setup;
   messages: readonly Message[];
   actions: Action[];
+  /** Besides those that its actions bring. */
+  companions?: Companion[];
   /** For the first round. */
   toolChoice?: ToolChoice;
   /** The answer must satisfy each in turn. */

@@ -9,6 +9,7 @@ import {
 } from "@purser/core";
 import type { Takeover } from "./actions.js";
 import { judge } from "./answer.js";
+import { Companions } from "./companions.js";
 import { Conversation } from "./conversation.js";
 import * as format1 from "./format-1.js";
 import type { Loop } from "./loop-options.js";
@@ -36,6 +37,7 @@ export function pausedTooOften(partial: string): PurserError {
 export async function runLoop(loop: Loop): Promise<LoopResult> {
   const { schemas } = loop;
   const conversation = new Conversation(loop);
+  const companions = new Companions(conversation, loop.actions, loop.companions);
   const usage: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
   const sources: ReplySource[] = [];
   let spinning = new Spinning();
@@ -53,8 +55,11 @@ export async function runLoop(loop: Loop): Promise<LoopResult> {
     const before = paused.join("");
     let reply: Reply;
     try {
+      const briefing = refusal || paused.length > 0 ? undefined : companions.brief();
+      if (briefing) await briefing;
       reply = await conversation.reply({
         refusal,
+        isProvisional: companions.isPending,
         judge: schemas.length > 0 ? (said) => judge(before + said, schemas) : undefined,
       });
     } catch (error) {
@@ -105,6 +110,12 @@ export async function runLoop(loop: Loop): Promise<LoopResult> {
     if (reply.messages) {
       keepText(loop, text);
       goOnFrom(reply.messages);
+      continue;
+    }
+
+    const objection = companions.object(!loop.rounds?.isSpent);
+    if (objection && (await objection)) {
+      keepText(loop, text);
       continue;
     }
 

@@ -18,6 +18,10 @@ export interface CallHints {
   mayCompactFirst?: boolean;
   /** The client's messages are for this call: see steering.ts. */
   listens?: boolean;
+  /** An answer would not be taken, so it does not end the time in which the client may write. */
+  isProvisional?: boolean;
+  /** The agent can do without it, so it gets one short try, and waits for no person, breaker or kill switch. */
+  isOptional?: boolean;
   /** The call is not to be made. That is journalled, so a deploy may change the reason. */
   refusal?: PurserError;
   // These two decide, and so are called only while the call is being made. What they give is journalled with it.

@@ -1,6 +1,6 @@
 import { type Agent, AgentFailedError, type Claim, type Context, PANEL_TOOL_NAME } from "@purser/core";
 import { type Action, taskFor } from "./actions.js";
-import { endsTheLoop } from "./round.js";
+import { endsTheLoop } from "./failures.js";
 
 /** One tool that puts a task to all of an agent's delegates. Its result is the verdict, and never the claims. */
 export function panelAction(ctx: Context, { arbiter }: Agent, panel: Agent[]): Action {

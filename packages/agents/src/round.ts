@@ -1,32 +1,19 @@
 import {
   AgentFailedError,
-  BudgetExhaustedError,
   digest,
-  isUnknownOutcome,
   type Message,
   messageOf,
-  PurserError,
   type ToolCallPart,
   type ToolResultPart,
 } from "@purser/core";
 import { type Action, specsOf, type Takeover } from "./actions.js";
+import { describeFailure, endsTheLoop } from "./failures.js";
 import type { Loop } from "./loop-options.js";
 import { spill, spillText } from "./spill.js";
 import type { Move } from "./spinning.js";
 import { isStop } from "./steering.js";
 
 type Performed = Pick<ToolResultPart, "result" | "isError"> & { essence: unknown };
-
-/** A model cannot mend these by trying something else; after an unknown outcome it must not try the same. */
-export function endsTheLoop(error: unknown): boolean {
-  if (isUnknownOutcome(error) || error instanceof BudgetExhaustedError) return true;
-  return error instanceof PurserError && error.code === "limit_reached";
-}
-
-function describeFailure(error: unknown): unknown {
-  if (!(error instanceof AgentFailedError) || error.partial === undefined) return messageOf(error);
-  return { error: error.message, partial: error.partial };
-}
 
 /** A failed child's message has its id in it, which differs each time. */
 function essenceOf(error: unknown): unknown {

@@ -16,6 +16,10 @@ export class Rounds {
     );
   }
 
+  get isSpent(): boolean {
+    return this.taken >= this.limit;
+  }
+
   reset(): void {
     this.taken = 0;
   }

@@ -20,6 +20,7 @@ export function keepText(loop: Loop, text: string): void {
 export function hear(loop: Loop, conversation: Conversation, messages: unknown[]): void {
   for (const message of messages.map(toUserMessage)) {
     conversation.add(message);
+    conversation.heard.push(message);
     loop.onToolMessage?.(message);
   }
   loop.rounds?.reset();

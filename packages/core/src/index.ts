@@ -4,6 +4,7 @@ export * from "./definitions/caps.js";
 export * from "./definitions/check-reuse.js";
 export * from "./definitions/context-tool.js";
 export * from "./definitions/define-agent.js";
+export type * from "./definitions/drift.js";
 export * from "./definitions/fleet.js";
 export type * from "./definitions/handback.js";
 export * from "./definitions/leftovers.js";

@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import type { ArbitrateOptions } from "../run/claims.js";
 import type { Context } from "../run/context.js";
-import type { DelegateOptions } from "../run/contract.js";
+import type { Contract } from "../run/contract.js";
 import type { MemoryAccess } from "./memory-access.js";
 import type { RunContext } from "./register.js";
 import type { ReuseOptions } from "./reuse.js";
@@ -34,7 +34,7 @@ export interface AgentSettings<Role extends string, Input, Output = unknown> ext
    * By role: the options that it delegates with, unless a call says otherwise. A model's delegations get these.
    * Default: none.
    */
-  contracts?: Record<string, DelegateOptions>;
+  contracts?: Record<string, Contract>;
   /**
    * Its delegates return claims. Its model then puts a task to all of them at once, and sees only the verdict.
    * Default: false.

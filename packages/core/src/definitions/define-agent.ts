@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { arbiterSchema } from "../run/claims.js";
 import type { Context } from "../run/context.js";
-import { agentReferenceSchema, delegateOptionsSchema } from "../run/contract.js";
+import { agentReferenceSchema, backgroundRolesOf, contractSchema } from "../run/contract.js";
 import { requireJson } from "../schemas/describe.js";
 import { anySchema, type In, type Out, type Schema } from "../schemas/foreign.js";
 import { functionSchema, nameSchema, parse } from "../values/validate.js";
@@ -39,7 +39,7 @@ const optionsSchema = z
     tools: z.array(toolReferenceSchema).default([]),
     delegates: referencesSchema.default([]),
     handoffs: referencesSchema.default([]),
-    contracts: z.record(z.string(), delegateOptionsSchema).optional(),
+    contracts: z.record(z.string(), contractSchema).optional(),
     arbiter: z.boolean().or(arbiterSchema).optional(),
     followUps: z.boolean().optional(),
     recipients: referencesSchema.optional(),
@@ -55,6 +55,10 @@ const optionsSchema = z
   })
   .refine(({ run, model }) => run !== undefined || model !== undefined, {
     error: "it needs a `run` function, or a `model` to drive it",
+  })
+  .refine((agent) => !(agent.run || agent.arbiter) || backgroundRolesOf(agent).length === 0, {
+    path: ["contracts"],
+    error: "`background` is for a model's own delegations, so not with `arbiter` or `run`; code can use ctx.spawn",
   });
 
 /** With `run`, code drives the agent. Without it, its `model` does, and sees each delegate and handoff as a tool. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { PurserError } from "../errors.js";
-import { checkersIn } from "../run/contract.js";
+import { backgroundRolesOf, checkersIn, STOP_TOOL_NAME, WAIT_TOOL_NAME } from "../run/contract.js";
 import { problemWith } from "../schemas/conform.js";
 import { anySchema, type Schema } from "../schemas/foreign.js";
 import { durationSchema, invalid, nameSchema, parse, timerSchema } from "../values/validate.js";
@@ -8,6 +8,7 @@ import { type Agent, type AgentReference, type BroughtBy, roleOf } from "./agent
 import { type Caps, capsSchema } from "./caps.js";
 import { checkReuse } from "./check-reuse.js";
 import { agentSchema } from "./define-agent.js";
+import { type DriftOptions, driftSchema } from "./drift.js";
 import { type HandbackOptions, handbackSchema } from "./handback.js";
 import { type Limits, limitsSchema } from "./limits.js";
 import { memoriesIn } from "./memory-access.js";
@@ -34,6 +35,8 @@ export interface FleetOptions<Agents extends readonly Agent[] = readonly Agent[]
   deniedTools?: readonly string[];
   /** Sees each child's transcript before its result is released. Default: none. */
   handback?: HandbackOptions;
+  /** Has a model check, now and then, that each agent is still working towards the run's goal. Default: none. */
+  drift?: DriftOptions;
   /** Names this code in journals and in the message of a run that cannot be replayed. Default: "unversioned". */
   version?: string;
   /** Default: as stated on each. */
@@ -59,8 +62,8 @@ export interface FleetOptions<Agents extends readonly Agent[] = readonly Agent[]
 }
 
 export interface Fleet<Agents extends readonly Agent[] = readonly Agent[]>
-  extends Required<Omit<FleetOptions<Agents>, "handback">>,
-    Pick<FleetOptions, "handback"> {
+  extends Required<Omit<FleetOptions<Agents>, "handback" | "drift">>,
+    Pick<FleetOptions, "handback" | "drift"> {
   readonly kind: "fleet";
   board: Record<string, z.ZodType>;
   limits: Limits;
@@ -78,6 +81,7 @@ const fleetSchema = z.strictObject({
     .array(z.string().regex(/^(?=.)[\w-]*\*?$/, { error: 'expected a tool\'s name, or its beginning and a "*"' }))
     .default([]),
   handback: handbackSchema.optional(),
+  drift: driftSchema.optional(),
   version: z.string().min(1).max(128).default("unversioned"),
   limits: limitsSchema.prefault({}),
   caps: capsSchema.default({}),
@@ -108,6 +112,7 @@ export function defineFleet<const Agents extends readonly Agent[]>(
     if (typeof onConflict === "object") for (const role of onConflict.authority) findAgent(fleet, role, user);
   }
   for (const agent of fleet.agents) checkReuse(fleet.agents, agent);
+  if (fleet.drift) findModel(fleet, fleet.drift.judge, "The fleet's `drift`");
   for (const [name, schedule] of Object.entries(fleet.schedules)) checkSchedule(fleet, name, schedule);
   return fleet as Fleet<Gathered<Agents>>;
 }
@@ -149,6 +154,7 @@ function checkReferences(fleet: Fleet, agent: Agent): void {
     ...(agent.arbiter ? [PANEL_TOOL_NAME] : agent.delegates.map(roleOf)),
     ...agent.handoffs.map(handoffToolName),
     ...(agent.followUps ? [FOLLOW_UP_TOOL_NAME] : []),
+    ...(backgroundRolesOf(agent).length > 0 ? [WAIT_TOOL_NAME, STOP_TOOL_NAME] : []),
   ];
   const names = agent.run ? toolNames : [...toolNames, ...offered];
   if (names.includes(READER_TOOL_NAME)) {

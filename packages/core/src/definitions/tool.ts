@@ -100,6 +100,8 @@ export interface Tool<Args = unknown, Result = unknown> extends ToolOptions<z.Zo
   readonly provider?: ProviderToolSpec;
   /** Set if it came with a memory. */
   readonly ofMemory?: true;
+  /** Set if a model reaches other agents through it. `purser check` counts that as a path. */
+  readonly channel?: "messages" | "board";
   /** Set if the agent that calls it performs it, in place of `run`. */
   perform?(ctx: never, args: never): unknown;
 }

@@ -45,6 +45,23 @@ export interface DelegateOptions<Output = unknown> {
   reassign?: readonly AgentReference[];
 }
 
+/** What an agent delegates to one role with. */
+export interface Contract extends DelegateOptions {
+  /** The agent's model starts that delegate and goes on, and is told its result later. Default: false. */
+  background?: boolean;
+}
+
+export const WAIT_TOOL_NAME = "wait_for_background";
+export const STOP_TOOL_NAME = "stop_background";
+
+export function backgroundRolesOf({
+  contracts = {},
+}: {
+  contracts?: Record<string, Pick<Contract, "background">>;
+}): string[] {
+  return Object.keys(contracts).filter((role) => contracts[role]?.background);
+}
+
 export function isByAgent(check: Check): check is Extract<Check, { by: AgentReference }> {
   return "by" in check && check.by !== undefined;
 }
@@ -87,3 +104,5 @@ export const delegateOptionsSchema = z.strictObject({
   attempts: z.int().positive().max(100).optional(),
   reassign: z.array(agentReferenceSchema).optional(),
 });
+
+export const contractSchema = delegateOptionsSchema.extend({ background: z.boolean().optional() });

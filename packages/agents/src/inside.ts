@@ -1,0 +1,34 @@
+import type { Budget, Child, Context, Received } from "@purser/core";
+
+export interface Teammate {
+  id: string;
+  role: string;
+  description?: string;
+}
+
+/** `isAsk` is set if its sender is waiting for the reply. */
+export type Letter = Received & { isAsk?: boolean };
+
+/** The few journalled calls that models' teamwork needs, and that `Context` lacks. */
+export interface Inside {
+  /** The run's other live instances that this one may write to. `more` counts those left out. */
+  teammates(): Promise<{ teammates: Teammate[]; more?: number }>;
+  /** A message from another agent, if one is waiting and the fleet does not deny this tool. */
+  takeMail(tool: string): Promise<Letter | undefined>;
+  /** Resolves once such a message is waiting. It takes none, and is no part of a deadlock, so it may lose a race. */
+  mailArrives(tool: string): Promise<void>;
+  /** What a child and its descendants have spent, over all its tries. */
+  usageOf(child: Child<unknown>): Promise<Required<Budget>>;
+}
+
+/** An instance's one value of this name. It is kept on the context, as a fleet may load a second copy of this package. */
+export function stateOf<State>(ctx: Context, name: string, make: () => State): State {
+  const key = Symbol.for(`purser.${name}`);
+  if (!(key in ctx)) Object.defineProperty(ctx, key, { value: make() });
+  return Reflect.get(ctx, key);
+}
+
+/** The engine gives `make`, before any loop or tool can ask. */
+export function insideOf(ctx: Context, make?: () => Inside): Inside {
+  return stateOf(ctx, "inside", make as () => Inside);
+}
