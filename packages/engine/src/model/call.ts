@@ -40,6 +40,7 @@ import { type Streamed, streamReply } from "./reply/stream.js";
 
 /** Of the context window: how full it may get before it is compacted. */
 const FULL = 0.85;
+const OPTIONAL_TIMEOUT_MS = 60_000;
 
 export interface Callee {
   /** Of its entry. */
@@ -56,6 +57,7 @@ export interface Callee {
  */
 export class ModelCall implements Work {
   private readonly dialect: Dialect;
+  private readonly timeoutMs: number;
   private ready!: { prepared: Prepared; bound: Bound };
 
   constructor(
@@ -66,6 +68,8 @@ export class ModelCall implements Work {
     private readonly sent: MessageHashes,
   ) {
     this.dialect = dialectOf(callee.entry.model);
+    const { modelTimeoutMs } = scope.fleet.limits;
+    this.timeoutMs = hints.isOptional ? Math.min(modelTimeoutMs, OPTIONAL_TIMEOUT_MS) : modelTimeoutMs;
   }
 
   terms(): Eventually<Terms> {
@@ -143,7 +147,7 @@ export class ModelCall implements Work {
       unpriced: unpriced && JSON.stringify({ code: "unpriced_model", message: unpriced }),
       rate: rateLimit && rateOf(rateLimit, tokens),
       breaker: this.callee.breaker,
-      timeoutMs: scope.fleet.limits.modelTimeoutMs,
+      timeoutMs: this.timeoutMs,
       billStops: dialect.tokensPerSecondUntilClosed ? true : undefined,
       keepsText: !(scope.instance.isChild || this.hints.isQuiet) || undefined,
     };
@@ -155,10 +159,9 @@ export class ModelCall implements Work {
     const limit = lowered ? bound.limitWithin(lowered) : prepared.request.maxOutputTokens;
     const request = { ...prepared.request, maxOutputTokens: limit };
     return traceChat(this.scope.instance, this.callee.entry, request, async () => {
-      const { modelTimeoutMs } = this.scope.fleet.limits;
       const controller = new AbortController();
       stop.addEventListener("abort", () => controller.abort());
-      const timer = setTimeout(() => controller.abort(), modelTimeoutMs);
+      const timer = setTimeout(() => controller.abort(), this.timeoutMs);
       const streamed = await this.send(request, controller.signal, reporter).finally(() => clearTimeout(timer));
       const booking = bookReported(this.callee.entry, bound, streamed);
       let report: Report;
@@ -168,7 +171,7 @@ export class ModelCall implements Work {
         // A worker that has lost its lease may have been frozen while the provider went on.
         report = streamed.usage || stop.reason === LEASE_LOST ? booking : bookClosed(bound, limit, streamed);
       } else if (controller.signal.aborted) {
-        const message = `The model "${this.callee.name}" took longer than ${modelTimeoutMs} ms. Ask for less, or raise limits.modelTimeoutMs.`;
+        const message = `The model "${this.callee.name}" took longer than ${this.timeoutMs} ms. Ask for less, or raise limits.modelTimeoutMs.`;
         report = { ...booking, outcome: failed({ code: "model_timeout", message, retryable: true }), health: "failed" };
       } else report = this.failure(streamed, booking, limit);
       const { hadStarted, finishReason, usage } = streamed;
@@ -204,7 +207,7 @@ export class ModelCall implements Work {
     };
     const booking = usage ? reported : bookings[billed];
     // With no outcome the step stays open, so waiting out a rate limit uses no attempt.
-    if (kind === "pace") return { ...booking, pause: { ms: retryAfterMs } };
+    if (kind === "pace" && !this.hints.isOptional) return { ...booking, pause: { ms: retryAfterMs } };
     return {
       ...booking,
       outcome: failed(errorOfFailure(name, failure, () => this.hints.planCompaction?.(contextTokensOf(entry)))),
@@ -230,8 +233,14 @@ export class ModelCall implements Work {
       const isAnswer = reply.ending === "whole" && !reply.content.some(({ type }) => type === "tool_call");
       if (isAnswer) reply.verdict = await this.hints.judge?.(said);
       const isFinal =
-        isAnswer && said.trim() !== "" && !(reply.verdict && "problem" in reply.verdict) && this.hints.listens;
-      return { text, outcome: succeeded(encode(reply)), gist: replyGistOf(reply), isFinal: isFinal || undefined };
+        isAnswer &&
+        said.trim() !== "" &&
+        !(reply.verdict && "problem" in reply.verdict) &&
+        this.hints.listens &&
+        !this.hints.isProvisional;
+      // A judge's words are not the agent's, and must not make a loop of messages look fresh.
+      const gist = this.hints.isOptional ? undefined : replyGistOf(reply);
+      return { text, outcome: succeeded(encode(reply)), gist, isFinal: isFinal || undefined };
     } catch (error) {
       return { outcome: failed(stepErrorOf(error, "model_failed")) };
     }

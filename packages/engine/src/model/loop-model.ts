@@ -70,15 +70,22 @@ export function loopModel(
     const prefix = hints.shared ? digest([model, { ...given, messages: hashes.slice(0, hints.shared) }]) : undefined;
     const hash = digest([model, entry.model.provider, entry.model.modelId]).slice(0, 12);
     const label = `model ${model}`;
-    const outcome = await attemptWithRetries(scope, entry.retry?.attempts ?? DEFAULT_ATTEMPTS, {
+    const isOptional = hints.isOptional || undefined;
+    const breaker = breakerOf(entry, passage);
+    const outcome = await attemptWithRetries(scope, isOptional ? 1 : (entry.retry?.attempts ?? DEFAULT_ATTEMPTS), {
       label,
       // The system prompt and tools are left out, so that a deploy may reword them without parking live runs.
       fingerprint: hashes,
       naming,
-      request: { kind: "call", capability: { kind: "model", name: model }, prefix },
+      request: { kind: "call", capability: { kind: "model", name: model }, prefix, isOptional },
       work: new ModelCall(
         scope,
-        { name: model, entry, hash, breaker: breakerOf(entry, passage) },
+        {
+          name: model,
+          entry,
+          hash,
+          breaker: isOptional && breaker ? { ...breaker, waitMs: 0, startsOver: undefined } : breaker,
+        },
         request,
         hints,
         sent,
