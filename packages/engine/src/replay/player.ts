@@ -1,7 +1,17 @@
 import type { RecordedStep } from "@purser/core";
 import type { Outcome } from "@purser/store/agent/steps";
 import { failed, type Question } from "../runtime/step.js";
-import { heardClient, isCostly, isFromOutside, named, Reel, unlearned, wasCutShort, wasRefused } from "./reel.js";
+import {
+  heardClient,
+  isCostly,
+  isFromOutside,
+  named,
+  patientGlance,
+  Reel,
+  unlearned,
+  wasCutShort,
+  wasRefused,
+} from "./reel.js";
 import { keyOf } from "./tape.js";
 
 /** In a replay of a run, nothing is really called except where the replay is live. */
@@ -19,7 +29,7 @@ export class Player extends Reel {
     // A live role could end such a wait now.
     if (!isLive && twin && wasCutShort(question, twin) && !this.tape.playback.live?.length)
       return this.recorded(question, twin);
-    if (!isFromOutside(question)) return unlearned(question);
+    if (!isFromOutside(question)) return patientGlance(question, twin) ?? unlearned(question);
 
     const known = twin ?? this.tape.anyOf(this.instance.role, keyOf(label, hash));
     if (this.guardsRealEffect(question) || (isLive && this.mayRun(question, known))) return question;

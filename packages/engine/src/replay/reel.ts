@@ -89,7 +89,11 @@ export abstract class Reel {
 
   /** Whether `ctx.patched` is to say yes: the earlier run's did, or that run did nothing beyond this point. */
   isPatched(name: string): boolean {
-    return this.tape.patchesOf(this.instance.id).includes(name) || !this.byRequest.hasMore;
+    return this.hadPatch(name) || !this.byRequest.hasMore;
+  }
+
+  hadPatch(name: string): boolean {
+    return this.tape.patchesOf(this.instance.id).includes(name);
   }
 
   /** `twin` is the earlier step whose place in the order this one is to keep. */
@@ -184,6 +188,15 @@ export function heardClient({ request }: Question, { outcome }: RecordedStep): b
 export function wasCutShort({ request }: Question, { outcome }: RecordedStep): boolean {
   const code = outcome?.error?.code ?? "";
   return ["receive", "watch"].includes(request.kind) && ["timeout", "reply_stopped"].includes(code);
+}
+
+const MAIL_PATIENCE_MS = 5_000;
+
+/** A glance at the mailbox that found a message before. Its sender may be slower this time, so it waits a while. */
+export function patientGlance(question: Question, twin: RecordedStep | undefined): Question | undefined {
+  const { request } = question;
+  if (request.kind !== "receive" || !request.isGlance || twin?.order === undefined || twin.outcome) return undefined;
+  return { ...question, request: { ...request, timeoutMs: MAIL_PATIENCE_MS } };
 }
 
 /** No child was started, for a reason that would not come about again. */

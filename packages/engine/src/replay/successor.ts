@@ -4,7 +4,17 @@ import type { Outcome } from "@purser/store/agent/steps";
 import type { Instance } from "@purser/store/agent/turns";
 import { hashOfEntry } from "@purser/store/run/threads";
 import { failed, hashOf, type Question, type Terms } from "../runtime/step.js";
-import { heardClient, isCostly, isFromOutside, named, Reel, unlearned, wasCutShort, wasRefused } from "./reel.js";
+import {
+  heardClient,
+  isCostly,
+  isFromOutside,
+  named,
+  patientGlance,
+  Reel,
+  unlearned,
+  wasCutShort,
+  wasRefused,
+} from "./reel.js";
 import { keyOf, type Tape } from "./tape.js";
 
 /** In the id of an instance that may be standing in for an earlier one which had effects. */
@@ -41,7 +51,7 @@ export class Successor extends Reel {
     if (request.kind === "remember" && this.wasSaid(request.value))
       return { label, request: { kind: "value", value: "null" } };
     if (twin && (wasCutShort(question, twin) || heardClient(question, twin))) return this.recorded(question, twin);
-    if (!isFromOutside(question)) return twin ? unlearned(question) : question;
+    if (!isFromOutside(question)) return twin ? (patientGlance(question, twin) ?? unlearned(question)) : question;
     // A successor has a budget of its own, and its own question to answer, and its own client's messages.
     if (["budget", "afterStop"].includes(request.kind) || label === GO_ON) return question;
     // A rule is asked only about a call that never began, and what it said then may no longer hold.
