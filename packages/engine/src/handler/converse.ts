@@ -29,6 +29,7 @@ import { announce, type Scope } from "../runtime/scope.js";
 import type { Naming } from "../runtime/step.js";
 import { checkAnswer } from "./check.js";
 import type { Frame } from "./conversations.js";
+import { driftWatch } from "./drift.js";
 
 export interface Talk
   extends Pick<Loop, "actions" | "toolChoice" | "schemas" | "rounds" | "onRemark" | "onToolMessage" | "afterStop"> {
@@ -99,6 +100,7 @@ export async function converse(ctx: Context, scope: Scope, talk: Talk): Promise<
     ...plan,
     ctx,
     messages,
+    companions: plan.actions.length > 0 ? [driftWatch(ctx, scope)] : [],
     model: loopModel(scope, frame.model, frame, talk),
     check: (...args) => checkAnswer(scope, ...args),
     isFormat1: scope.isFormat1,

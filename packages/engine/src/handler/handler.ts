@@ -1,3 +1,4 @@
+import { insideOf } from "@purser/agents";
 import { digest, encodePayload, factsOf, failureOf, type Message, PurserError, unfinishedTextOf } from "@purser/core";
 import type { Logger } from "@purser/core/log";
 import type { Ending } from "@purser/store/agent/turns";
@@ -5,6 +6,7 @@ import { consult, mayReuse } from "../reuse/reuse.js";
 import type { Scope } from "../runtime/scope.js";
 import { shorten } from "../runtime/step.js";
 import { askToGoOn } from "../steps/approval.js";
+import { inside } from "../steps/teamwork.js";
 import { rememberAnswer, rememberTask } from "../steps/thread.js";
 import { check } from "./check.js";
 import { createContext } from "./context.js";
@@ -37,6 +39,7 @@ async function produce(scope: Scope, inherited: readonly Message[], log: () => L
   const schemas = answerable.flatMap(({ output }) => output ?? []);
   const ctx = createContext(scope, log);
   scope.ctx = ctx;
+  if (!agent.run || agent.tools.length > 0) insideOf(ctx, () => inside(scope));
 
   if (instance.earlier.length === 0) rememberTask(scope);
   const writing = agent.run ? undefined : writeInstructions(scope, input);

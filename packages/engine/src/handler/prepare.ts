@@ -12,6 +12,7 @@ import {
 import type { Instance } from "@purser/store/agent/turns";
 import { ArtifactStore } from "@purser/store/run/artifacts";
 import { Files } from "@purser/store/run/files";
+import { readWholeRun } from "@purser/store/run/runs";
 import { readOrder } from "@purser/store/run/streams";
 import { readThread } from "@purser/store/run/threads";
 import type { Store } from "@purser/store/store";
@@ -82,6 +83,10 @@ export async function prepare(
     files,
     task,
     thread,
+    run: {
+      agents: async () => (await readWholeRun(store, runId)).agents,
+      firstOrder: () => readOrder(store, runId, 1),
+    },
     publicUrl,
     isFormat1,
   };

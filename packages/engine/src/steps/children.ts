@@ -27,6 +27,11 @@ export async function delegate(
   return new Task(scope, "delegate", agent, input, options).run();
 }
 
+const tries = new WeakMap<Child<unknown>, string[]>();
+
+/** The ids of the instances that have been given a child's task. */
+export const triesOf = (child: Child<unknown>): string[] => tries.get(child) ?? [];
+
 export async function spawn(
   scope: Scope,
   agent: AgentReference,
@@ -39,8 +44,12 @@ export async function spawn(
   const id = await task.start<string>(task.agents[0]);
   let latest = Promise.resolve(id);
   let isCancelled = false;
-  const join = (child: string): Promise<Delivered<Answer>> =>
-    execution.ask({ label: `result of ${child}`, request: { kind: "join", id: child } });
+  const joined: string[] = [];
+  function join(child: string): Promise<Delivered<Answer>> {
+    joined.push(child);
+    const request = { kind: "join", id: child, isBackground: task.options.background || undefined } as const;
+    return execution.ask({ label: `result of ${child}`, request });
+  }
 
   async function again(next: Agent, feedback: string): Promise<Delivered<Answer>> {
     if (isCancelled)
@@ -76,12 +85,14 @@ export async function spawn(
     );
   }
 
-  return {
+  const child: Child<unknown> = {
     id,
     result: () => handled(accepted().then(({ output }) => output)),
     cancel: () => handled(cancel()),
     followUp: (message, more) => handled(followUp(message, more)),
   };
+  tries.set(child, joined);
+  return child;
 }
 
 /** What a model said and chose, without the ids that make every message differ. */

@@ -30,7 +30,18 @@ export async function afterStop({ execution }: Scope): Promise<unknown[]> {
   return (outcome.error ? undefined : outcome.messages)?.map(({ message }) => message) ?? [];
 }
 
-export function peerSteps(scope: Scope): Peers {
+/** Another agent's message, if one is waiting. `isBarred` changes only the request, so a deploy may change it. */
+export async function waitingMail(scope: Scope, isBarred: boolean): Promise<Received | undefined> {
+  const request = isBarred
+    ? ({ kind: "value", value: "null" } as const)
+    : ({ kind: "receive", isGlance: true } as const);
+  const { value } = (await scope.execution.attempt({ label: "waiting mail", request })) as {
+    value?: Delivered<MessagePayload>;
+  };
+  return value ? peerSteps(scope).toReceived(value) : undefined;
+}
+
+export function peerSteps(scope: Scope): Peers & { toReceived(delivered: Delivered<MessagePayload>): Received } {
   const { fleet, agent, execution, provenance } = scope;
   const allowed = agent.recipients?.map(roleOf);
   const named = (name: string, subject: string): string => parse(labelSchema, name, "invalid_option", subject);
@@ -75,10 +86,11 @@ export function peerSteps(scope: Scope): Peers {
     const received = { sender, payload: message, refs, ...(topic && { topic }) };
     // Not enumerable, so that a handler can return or store a message as JSON.
     const method = { value: (payload: unknown, options: unknown) => handled(reply(payload, options)) };
-    return Object.defineProperty(received, "reply", method) as Received;
+    return Object.defineProperties(received, { reply: method, isAsk: { value: ask !== undefined } }) as Received;
   }
 
   return {
+    toReceived,
     send: (to, payload, options) => send(to, payload, options),
     publish: async (topic, payload, options) => publish(named(topic, "The topic"), payload, options),
     broadcast: (payload, options) => publish(undefined, payload, options),

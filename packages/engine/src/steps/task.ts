@@ -74,7 +74,7 @@ type Verb = "delegate" | "spawn";
 
 /** A task that has been checked, with the agent's standing contract for that role filled in. */
 export class Task {
-  readonly options: SpawnOptions;
+  readonly options: SpawnOptions & { background?: boolean };
   readonly agents: [Agent, ...Agent[]];
   private forkPoint: Promise<string> | undefined;
 
