@@ -1,3 +1,4 @@
+import { flipSwitch } from "@purser/store/fleet/controls";
 import { generateText, stepCountIs } from "ai";
 import { defineAgent } from "purser";
 import { teamTools } from "purser/teams";
@@ -5,7 +6,7 @@ import { expect } from "vitest";
 import { eventually } from "../support/eventually.js";
 import { gate } from "../support/gate.js";
 import { test } from "../support/rig.js";
-import { outputOf, pass, start, team } from "../support/team.js";
+import { outputOf, pass, serve, start, team } from "../support/team.js";
 import { call, dataOf, entries, expectSameReplay, noticesIn, resultsIn, says } from "./helpers.js";
 
 const tools = teamTools({ messages: true });
@@ -119,6 +120,25 @@ test("the client's message ends a wait as the user's word, and code keeps those 
   written.open();
 
   expect([await outputOf(first), await outputOf(second)]).toEqual(["Use 2025.", "Use 2025."]);
+});
+
+test("a replay waits for a message that was there at a model's first round", async ({ rig }) => {
+  const b = defineAgent({ role: "b", model: "b", tools });
+  async function run(ctx) {
+    const child = await ctx.spawn(b, "Go.");
+    for (let count = 0; count < 30; count++) await ctx.board.get("slow");
+    await ctx.send("b", "Hi");
+    return child.result();
+  }
+  const models = entries({ b: says((request) => dataOf(noticesIn(request)[0]).message) });
+  await serve(rig, [defineAgent({ role: "lead", delegates: [b], run })], { models });
+  await flipSwitch(rig.store, { role: "b" }, { on: true });
+  rig.latest = await rig.client.start("lead", null);
+  await sent(rig, 1);
+  await flipSwitch(rig.store, { role: "b" }, { on: false });
+
+  expect(await outputOf(rig.latest)).toBe("Hi");
+  await expectSameReplay(rig, rig.latest);
 });
 
 test("a model may not write outside its recipients", async ({ rig }) => {
