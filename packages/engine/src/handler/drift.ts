@@ -1,5 +1,5 @@
 import { type DriftTerms, DriftWatch, excerptOf, type LoopModel, stateOf } from "@purser/agents";
-import { type Context, PurserError } from "@purser/core";
+import { type Context, isEmbedder, PurserError } from "@purser/core";
 import { loopModel } from "../model/loop-model.js";
 import { announce, type Scope } from "../runtime/scope.js";
 import { hashOf } from "../runtime/step.js";
@@ -30,9 +30,9 @@ async function termsOf({ fleet, agent, run }: Scope): Promise<DriftTerms> {
 
 /** If a deploy has removed the judge, its recorded calls are asked of another model, and any that is still open is refused. */
 function judgeOf(scope: Scope, name: string): Pick<LoopModel, "call"> {
-  const { models } = scope.fleet;
-  if (Object.hasOwn(models, name)) return loopModel(scope, name, {});
-  const other = loopModel(scope, Object.keys(models)[0] as string, {});
+  const names = Object.entries(scope.fleet.models).flatMap(([one, entry]) => (isEmbedder(entry) ? [] : one));
+  if (names.includes(name)) return loopModel(scope, name, {});
+  const other = loopModel(scope, names[0] as string, {});
   return { call: (request, hints) => other.call(request, { ...hints, refusal: turnedOff() }) };
 }
 
