@@ -122,22 +122,29 @@ test("the client's message ends a wait as the user's word, and code keeps those 
   expect([await outputOf(first), await outputOf(second)]).toEqual(["Use 2025.", "Use 2025."]);
 });
 
-test("a replay waits for a message that was there at a model's first round", async ({ rig }) => {
+test("a replay waits for a message that was there at a model's first round, and takes it only once", async ({ rig }) => {
   const b = defineAgent({ role: "b", model: "b", tools });
   async function run(ctx) {
     const child = await ctx.spawn(b, "Go.");
     for (let count = 0; count < 30; count++) await ctx.board.get("slow");
     await ctx.send("b", "Hi");
+    await ctx.receive();
+    await ctx.step("idle", async () => {
+      await eventually(() => m.calls).toHaveLength(2);
+      await rig.waiting(rig.latest, "b");
+    });
+    await ctx.send("b", "Bye");
     return child.result();
   }
-  const models = entries({ b: says((request) => dataOf(noticesIn(request)[0]).message) });
+  const m = says(reply(1, "Hello"), call("receive_message"), (request) => resultsIn(request)[1].message);
+  const models = entries({ b: m });
   await serve(rig, [defineAgent({ role: "lead", delegates: [b], run })], { models });
   await flipSwitch(rig.store, { role: "b" }, { on: true });
   rig.latest = await rig.client.start("lead", null);
   await sent(rig, 1);
   await flipSwitch(rig.store, { role: "b" }, { on: false });
 
-  expect(await outputOf(rig.latest)).toBe("Hi");
+  expect(await outputOf(rig.latest)).toBe("Bye");
   await expectSameReplay(rig, rig.latest);
 });
 

@@ -13,7 +13,7 @@ import { allEnvelopes } from "@purser/store/run/streams";
 import type { Store } from "@purser/store/store";
 
 /** These outcomes are envelopes, which a replay's own agents will write. */
-const FROM_AGENTS = /^(delegate |result of |ask |receive$|verdict$|acceptance$)/;
+const FROM_AGENTS = /^(delegate |result of |ask |receive$|waiting mail$|verdict$|acceptance$)/;
 
 type Sent = RecordedEnvelope & { msg_id: string };
 
