@@ -36,7 +36,7 @@ test.each([
   async function* lines() {
     yield { line: 7, place: 0, value: messages.flat() };
   }
-  const { findings } = await analyzeChats(lines());
+  const { findings } = (await analyzeChats(lines())).analysis;
   expect(findings).toMatchObject(Array(count).fill({ kind: "spinning", line: 7 }));
 });
 

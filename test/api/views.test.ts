@@ -79,6 +79,7 @@ test("the analysis finds the first error, and refuses a run that it could not ho
 
   const { body } = await analyze({ question: "timeout?", hint: "30s" }, "lead");
   expect(body.first_error).toMatchObject({ recipient: "lead", assumption: { field: "input.hint", value: "30s" } });
+  expect(body.suspects).toMatchObject([{ signal: "hint" }, { agent: "worker-a", confidence: "certain" }]);
   const refused = await analyze(null, "hoarder");
   expect([refused.outcome, refused.body.detail]).toEqual([
     "422 run_too_large",

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { analyzeLog, type LogAnalysis } from "@purser/analysis";
 import { describe, expect } from "vitest";
 import runawayFleet from "../../examples/runaway/fleet.js";
+import { crashed, sound } from "../analysis/chats.js";
 import { groupthink, jsonl, logOf, runaway, type Step } from "../analysis/logs.js";
 import { test } from "../support/rig.js";
 import { type Ended, shell } from "./helpers.js";
@@ -159,8 +160,43 @@ describe("a file", () => {
       analyze(chats, "--format", "chat"),
     ]);
     expect(parsed(right)).toMatchObject({ runs: 2, messages: 8, findings: [{ kind: "spinning", line: 3 }] });
-    expect(noFormat).toMatchObject({ code: 2, stderr: expect.stringContaining("--format chat") });
-    expect(noField).toMatchObject({ code: 2, stderr: expect.stringContaining('--messages-field "turns"') });
+    for (const ended of [noFormat, noField]) {
+      expect(ended).toMatchObject({ code: 2, stderr: expect.stringContaining('--messages-field "turns"') });
+    }
+  });
+
+  test("of named speakers is read with no flag, as one document, a bare list, or a message on each line", async () => {
+    const { history } = crashed();
+    const forms = [
+      `\ufeff${JSON.stringify(crashed(), null, 4).replaceAll("\n", "\r\n")}`,
+      JSON.stringify(crashed()),
+      JSON.stringify([crashed()], null, 2),
+      JSON.stringify([{ messages: history }]),
+      JSON.stringify(history, null, 2),
+      jsonl(history),
+    ];
+    for (const ended of await Promise.all(forms.map((form) => analyze(form, "--json")))) {
+      expect(parsed(ended)).toMatchObject({ runs: 1, messages: 5, findings: [] });
+      expect(parsed(ended).suspects[0]).toMatchObject({ agent: "Coder", step: 1, signal: "traceback" });
+    }
+  });
+
+  test("that is a list of envelopes gives what its lines would, and one that is cut short says so", async () => {
+    const [whole, line] = [JSON.stringify(groupthink(), null, 2), JSON.stringify(groupthink())];
+    const [cut, ...read] = await Promise.all([whole.slice(0, -9), whole, line].map((log) => analyze(log, "--json")));
+    for (const ended of read) expect(parsed(ended)).toEqual(await analyzeLog(groupthink()));
+    expect(cut).toMatchObject({ code: 2, stderr: expect.stringContaining("is not valid JSON") });
+  });
+
+  test("has its suspects told with how sure each is, and their words cannot steer the terminal", async () => {
+    const hostile = JSON.stringify(crashed()).replaceAll(/Coder|litres/g, "$&\\u001b[2J\\u009b\\u202e");
+    const [bad, good] = await Promise.all([analyze(hostile), analyze(JSON.stringify(sound()))]);
+    expect(bad.stdout).toMatch(
+      /do not prove .*\n {2}1\. step 1: Coder.*\n +traceback; a guess .*\n +step 2: "KeyError/,
+    );
+    expect(bad.stdout.replaceAll("\n", "")).not.toMatch(/[\p{Cc}\u202e]/u);
+    expect(bad.stdout).not.toContain("No errors");
+    expect(good.stdout).toMatch(/No errors or warnings\.\n\nSuspects\n {2}No step shows a sign of error\./);
   });
 
   test("that is missing, or a folder that is no export, is refused", async () => {

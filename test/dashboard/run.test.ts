@@ -115,6 +115,9 @@ test("groupthink is explained: the verdict's rungs, the first error and its caus
 
   await link(page, "Analysis").click();
   await shows(card(page, "First error"), "Came in at #1 handoff @client → lead Assumption input.hint = 30s");
+  await textsOf(card(page, "Suspects").locator("tbody tr")).toEqual(
+    like(/^#1 handoff .* hint .* 30s a guess from the text/, /result worker-a .* ruling .* certain/),
+  );
   await card(page, "First error").getByRole("link", { name: "result" }).click();
   await textsOf(card(page, "Causes, nearest first").getByRole("link")).toEqual([
     "#2 handoff lead → worker-a",

@@ -6,6 +6,7 @@ import parseDuration from "parse-duration";
 const MAX_GRACE_MS = 24 * 86_400_000;
 const DEFAULT_GRACE_MS = 30_000;
 export const DEFAULT_BUDGET = "(default: no limit; with neither budget, limits.runBudget)";
+export const JUDGE_TOKENS = 50_000;
 export const A_DEADLINE = "such as 90s or 1h30m (default: limits.runTimeoutMs)";
 
 export interface RedisFlags {

@@ -5,9 +5,14 @@ export { type Deadlock, findDeadlock, type Wait, type Waiter, type WaitGraph } f
 export { type Difference, firstDifference, type Said } from "./difference.js";
 export { analyzeLog, analyzeSource } from "./log/analyze.js";
 export type { Ledger } from "./log/books.js";
-export { analyzeChats } from "./log/chat.js";
+export { analyzeChats } from "./log/chat/analyze.js";
+export { formatOf, type LogFormat } from "./log/format.js";
 export type { LogLine } from "./log/lines.js";
 export { toMermaid } from "./log/mermaid.js";
 export { roleOf } from "./log/order.js";
+export { type Excerpt, excerptOf } from "./log/suspects/excerpt.js";
+export type { Analyzed } from "./log/suspects/ranking.js";
+export type { Transcript } from "./log/suspects/steps.js";
+export { analyzeTraces } from "./log/trace/analyze.js";
 export type * from "./log/types.js";
 export { findLoop, gistOf, type Hop, type MessageLoop } from "./loops.js";

@@ -5,6 +5,7 @@ import { quoteNumbers } from "@purser/core/numbers";
 import { NEWLINE, rawLines } from "../raw-lines.js";
 
 const MAX_LINE_BYTES = 16 * 1024 * 1024;
+const CHUNK_BYTES = 64 * 1024;
 const decoder = new TextDecoder("utf-8", { fatal: true });
 
 function parseLine(bytes: Buffer, line: number, place: number): LogLine | undefined {
@@ -21,13 +22,20 @@ function parseLine(bytes: Buffer, line: number, place: number): LogLine | undefi
   }
 }
 
+/** A stream would close the file when its reader stops early. */
+async function* chunksOf(file: FileHandle): AsyncGenerator<Buffer> {
+  for (let position = 0; ; ) {
+    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(CHUNK_BYTES), 0, CHUNK_BYTES, position);
+    if (bytesRead === 0) return;
+    position += bytesRead;
+    yield buffer.subarray(0, bytesRead);
+  }
+}
+
 /** Blank lines are skipped, but counted, so that a number is the one that an editor shows. */
 export async function* logLines(file: FileHandle): AsyncGenerator<LogLine> {
   let line = 0;
-  for await (const { bytes, offset } of rawLines(
-    file.createReadStream({ start: 0, autoClose: false }),
-    MAX_LINE_BYTES,
-  )) {
+  for await (const { bytes, offset } of rawLines(chunksOf(file), MAX_LINE_BYTES)) {
     line++;
     const parsed = bytes
       ? parseLine(bytes, line, offset)

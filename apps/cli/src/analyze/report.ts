@@ -8,6 +8,8 @@ import {
 } from "@purser/analysis";
 import { count, indented } from "../view/format.js";
 import { tableLines } from "../view/table.js";
+import type { Judgement } from "./judge.js";
+import { judgementLines, suspectLines } from "./suspects.js";
 
 const MAX_ROWS = 10;
 const MAX_FINDINGS = 40;
@@ -120,10 +122,13 @@ function findingLines(findings: LogFinding[], nameOf: Namer): string[] {
   return [...tableLines(rows), ...(more > 0 ? [`… and ${number(more)} more, which --json lists`] : [])];
 }
 
-export function reportLines(analysis: LogAnalysis, seqs?: Map<string, number>): string[] {
-  const { messages, runs, tokens, kinds, cycle, findings, first_error } = analysis;
+export function reportLines(analysis: LogAnalysis, seqs?: Map<string, number>, judgement?: Judgement): string[] {
+  const { messages, runs, tokens, kinds, cycle, findings, first_error, suspects } = analysis;
   const mix = Object.entries(kinds).map(([kind, amount]) => `${number(amount)} ${kind}`);
-  const isHealthy = findings.every(({ severity }) => severity === "info");
+  const isHealthy =
+    findings.every(({ severity }) => severity === "info") &&
+    suspects.every(({ confidence, recovered }) => recovered || confidence === "weak" || confidence === "none") &&
+    !judgement?.suspects.length;
   const untold = findings.filter(({ message }) => message !== first_error?.message);
   // As the dashboard and `replay --from` do. Each run counts from 1, so among several only an id will do.
   const nameOf: Namer = (id) => (runs === 1 && seqs?.has(id) ? `seq ${seqs.get(id)}` : id);
@@ -137,6 +142,8 @@ export function reportLines(analysis: LogAnalysis, seqs?: Map<string, number>): 
       first_error?.severity === "info" ? "First error (caught)" : "First error",
       first_error ? story(first_error, nameOf) : [],
     ),
+    ...section("Suspects", suspectLines(analysis)),
+    ...section("The judge's opinion", judgement ? judgementLines(judgement, runs) : []),
     ...section("Findings", findingLines(untold, nameOf)),
     ...section(spent ? "Where the money went" : "Agents", spending(analysis)),
     ...section("Who waited on whom", waiting(analysis)),

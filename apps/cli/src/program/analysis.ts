@@ -1,15 +1,33 @@
 import { type Command, Option } from "commander";
-import { flags } from "../flags.js";
+import { flags, JUDGE_TOKENS, toOneName } from "../flags.js";
 import { add } from "./add.js";
+import { like } from "./runs.js";
+
+const JUDGE_BUDGET = `(default: no limit; with neither budget, ${JUDGE_TOKENS} tokens)`;
 
 export function addAnalysis(program: Command): void {
-  add(program, "analyze <log>", "explain a run, a JSONL file of envelopes (- for stdin) or an exported folder", [
-    new Option("--format <format>", "what each line holds").choices(["envelopes", "chat"]).default("envelopes"),
-    new Option("--messages-field <name>", "the field that holds a chat's messages (default: messages)").implies({
-      format: "chat",
-    }),
-    new Option("--mermaid", "print the graph of agents as a Mermaid flowchart").conflicts("json"),
+  add(program, "analyze [fleet] [log]", "explain a run, an exported folder, or a log of any system (- for stdin)", [
+    new Option("--format <format>", "what the log holds (default: told from its first lines)").choices([
+      "envelopes",
+      "chat",
+      "otlp",
+    ]),
+    new Option(
+      "--messages-field <name>",
+      "the field that holds a chat's messages (default: messages, or history)",
+    ).implies({ format: "chat" }),
+    new Option("--mermaid", "print the graph of agents as a Mermaid flowchart").conflicts(["json", "judge"]),
+    new Option("--judge <model>", "one of the fleet's models, to narrow the suspects (default: none)").argParser(
+      toOneName,
+    ),
+    like(flags.tokens(), "--tokens <count>", `the judge's budget in tokens ${JUDGE_BUDGET}`),
+    like(flags.usd(), "--usd <dollars>", `the judge's budget in dollars ${JUDGE_BUDGET}`),
     flags.json(),
     flags.fleet(),
-  ]).action(async (log, options) => (await import("../commands/analyze.js")).analyze(log, options));
+  ])
+    .usage("[fleet] <log> [options]")
+    .action(async (first, second, options) => {
+      const [path, log] = second === undefined ? [undefined, first] : [first, second];
+      return (await import("../commands/analyze.js")).analyze(path, log, options);
+    });
 }

@@ -1,4 +1,4 @@
-import type { FirstError, LogAnalysis, Severity } from "@purser/analysis";
+import type { Confidence, FirstError, LogAnalysis, Severity, Suspect } from "@purser/analysis";
 import type { ComponentChildren, JSX } from "preact";
 import { amount, clip, count, duration, percent, plural, visible, words } from "../format.js";
 import { linkTo } from "../place.js";
@@ -72,8 +72,43 @@ function Story({ record, error }: { record: RunRecord; error: FirstError }): JSX
   );
 }
 
+const SURENESS: Record<Confidence, [label: string, tone: Tone]> = {
+  certain: ["certain: the log records it", "bad"],
+  moderate: ["a guess from the text", "warn"],
+  weak: ["a weak guess from the text", "plain"],
+  none: ["no sign of error", "plain"],
+};
+
+function Suspects({ record, suspects }: { record: RunRecord; suspects: Suspect[] }): JSX.Element {
+  const hasSigns = suspects.some(({ confidence }) => confidence !== "none");
+  return (
+    <Top
+      title={hasSigns ? "Suspects" : "Where to begin, if the outcome was wrong"}
+      columns={["Step", "Why", "How sure"]}
+      of={suspects}
+    >
+      {({ id, signal, confidence, recovered, message, evidence }) => (
+        <>
+          <td>
+            <EnvelopeLink to={record.message(id ?? null)} />
+          </td>
+          <td class="wrap prose">
+            <Badge tone="plain">{words(signal)}</Badge> {visible(message)}{" "}
+            {evidence.text && <code>{visible(evidence.text)}</code>}
+            {evidence.id !== id && <EnvelopeLink to={record.message(evidence.id ?? null)} />}
+          </td>
+          <td>
+            <Badge tone={recovered ? "plain" : SURENESS[confidence][1]}>{SURENESS[confidence][0]}</Badge>
+            {recovered && <div class="muted">The run got past it</div>}
+          </td>
+        </>
+      )}
+    </Top>
+  );
+}
+
 function Report({ record, analysis }: { record: RunRecord; analysis: LogAnalysis }): JSX.Element {
-  const { first_error, findings, by_agent, tokens, waits, handoffs } = analysis;
+  const { first_error, suspects, findings, by_agent, tokens, waits, handoffs } = analysis;
   const spenders = Object.entries(by_agent)
     .filter(([id]) => !id.startsWith("@"))
     .map(([id, figures]) => ({ ...figures, id, usd: record.find(id)?.spent.usd ?? 0 }))
@@ -87,6 +122,7 @@ function Report({ record, analysis }: { record: RunRecord; analysis: LogAnalysis
           <Empty icon="check" title="No findings" />
         </div>
       )}
+      <Suspects record={record} suspects={suspects} />
       <Top
         title="Findings"
         columns={["Finding", "First seen"]}

@@ -8,6 +8,8 @@ import { findFailures, findIdleTalk, findSpinning, findUnchecked } from "./habit
 import { Handoffs } from "./handoffs.js";
 import { type LogLine, takeLines } from "./lines.js";
 import { arrange, runsOf } from "./order.js";
+import { EnvelopeSuspects } from "./suspects/envelopes.js";
+import type { Analyzed } from "./suspects/ranking.js";
 import { Table } from "./table.js";
 import type { LogAnalysis } from "./types.js";
 
@@ -18,8 +20,7 @@ export interface LogSource {
   ledger?: Ledger;
 }
 
-export interface SourceAnalysis {
-  analysis: LogAnalysis;
+export interface SourceAnalysis extends Analyzed {
   /** The `seq` of each envelope that a finding or the first error names. It is apart, as a log need have none. */
   seqs: Map<string, number>;
 }
@@ -33,11 +34,13 @@ export async function analyzeSource({ lines, recall, ledger }: LogSource): Promi
   });
 
   const { log, rows } = arrange(table, findings);
-  const [figures, handoffs] = [new Figures(), new Handoffs()];
+  const [figures, handoffs, suspects] = [new Figures(), new Handoffs(), new EnvelopeSuspects()];
   let [cycle, first]: [Cycle?, Trace?] = [];
   for (const run of runsOf(log, rows)) {
     for (const found of findCycles(log, run)) if (!cycle || (cycle.isOver && !found.isOver)) cycle = found;
-    first = firstOf(log, first, traceFirstError(log, run));
+    const trace = traceFirstError(log, run);
+    first = firstOf(log, first, trace);
+    suspects.addRun(log, run, trace);
     for (const rule of [findSpinning, findIdleTalk, findFailures, checkBudgets, findUnchecked]) rule(log, run);
     figures.addRun(log, run);
     handoffs.addRun(log, run);
@@ -50,12 +53,13 @@ export async function analyzeSource({ lines, recall, ledger }: LogSource): Promi
     ...totals,
     findings: findings.list((row) => table.mention(row).msg_id),
     first_error: first ? explain(log, first) : null,
+    suspects: suspects.list(),
     edges,
     waits,
     handoffs: handoffs.list,
     omitted: { edges: figures.omittedEdges, handoffs: handoffs.omitted },
   };
-  return { analysis, seqs: table.seqs };
+  return { analysis, seqs: table.seqs, transcript: suspects.leading };
 }
 
 /** It holds the envelopes until it is done. For more than fit in memory there is `analyzeSource`. */

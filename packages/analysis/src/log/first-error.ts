@@ -7,7 +7,7 @@ import { answerOf, citedAnswer, type Doubt, findDoubts } from "./verdicts.js";
 
 const MAX_CLIMB = 200;
 const MAX_LISTED = 1_000;
-const FATES: Record<Doubt["reason"], string> = {
+export const FATES: Record<Doubt["reason"], string> = {
   overturned: "a verdict overturned",
   unsupported: "its refs do not support",
   refused: "failed an acceptance check",

@@ -1,5 +1,5 @@
 import { Recent } from "./column.js";
-import { isAgent, isFields, textOf } from "./envelope.js";
+import { type Fields, isAgent, isFields, textOf } from "./envelope.js";
 import { counted, listed, quoted } from "./findings.js";
 import { type Log, NONE, roleOf, taskOf } from "./order.js";
 import { Flag } from "./table.js";
@@ -46,6 +46,10 @@ export function findIdleTalk({ table, findings }: Log, rows: Int32Array): void {
   findings.add({ kind: "talk_without_results", severity: hasFailed ? "warning" : "info", rows: named, describe });
 }
 
+export function reasonOf({ error, reason, stopReason, message }: Fields): string {
+  return textOf((isFields(error) ? error.message : error) ?? reason ?? message ?? stopReason);
+}
+
 /**
  * A failure is reported where it began, and not again as it passes up the tree.
  * A log has no tool calls, but it does show who was stopped for repeating one.
@@ -62,8 +66,7 @@ export function findFailures({ table, findings }: Log, rows: Int32Array): void {
     if (isPassedOn || table.is(row, Flag.namesCycle)) continue;
     const hasSpun = table.is(row, Flag.spun);
     const describe = (): string => {
-      const { error, reason, stopReason, message } = table.entry(row).payload;
-      const why = textOf((isFields(error) ? error.message : error) ?? reason ?? message ?? stopReason);
+      const why = reasonOf(table.entry(row).payload);
       const what = hasSpun ? "was stopped" : table.kind(row) === "breaker" ? "hit a breaker" : "failed";
       return `${sender} ${what}${why && `: ${quoted(why)}`}`;
     };

@@ -17,6 +17,10 @@ function isDeeperThan(value: unknown, depth: number): boolean {
   return depth === 0 || Object.values(value).some((item) => isDeeperThan(item, depth - 1));
 }
 
+export function isTooDeep(value: unknown): boolean {
+  return isDeeperThan(value, MAX_DEPTH);
+}
+
 /** Gives `take` each line that was parsed. It answers with the line's problem, if it has one. */
 export async function takeLines(
   lines: AsyncIterable<LogLine>,
@@ -25,7 +29,7 @@ export async function takeLines(
 ): Promise<void> {
   const problemOf = (line: LogLine): string | undefined => {
     if ("problem" in line) return line.problem;
-    return isDeeperThan(line.value, MAX_DEPTH) ? `is nested more than ${MAX_DEPTH} deep` : take(line);
+    return isTooDeep(line.value) ? `is nested more than ${MAX_DEPTH} deep` : take(line);
   };
   for await (const line of lines) {
     const problem = problemOf(line);

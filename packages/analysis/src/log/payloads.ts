@@ -49,6 +49,17 @@ export function* leavesOf(value: unknown, path = ""): Generator<[path: string, t
   else if (value != null) yield [path, String(value)];
 }
 
+/** The strings and numbers in a value, each on a line of its own, with no JSON escapes. */
+export function wordsIn(value: unknown): string {
+  const words: string[] = [];
+  const collect = (item: unknown): void => {
+    if (typeof item === "string" || typeof item === "number") words.push(String(item));
+    else if (typeof item === "object" && item !== null) for (const inner of Object.values(item)) collect(inner);
+  };
+  collect(value);
+  return words.join("\n");
+}
+
 export function sentencesOf(text: string): string[] {
   return text.split(/(?<=[.!?])\s|\n/).flatMap((sentence) => sentence.trim() || []);
 }

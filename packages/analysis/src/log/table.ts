@@ -2,7 +2,8 @@ import { PurserError } from "@purser/core";
 import { gistOf } from "../loops.js";
 import { Column, hashOf, Pointers, Recent } from "./column.js";
 import { type Entry, isFields, toEntry } from "./envelope.js";
-import { checksOf, conclusionOf, keyOf, without } from "./payloads.js";
+import { checksOf, conclusionOf, keyOf, without, wordsIn } from "./payloads.js";
+import { hasCue } from "./suspects/cues.js";
 import type { Mention } from "./types.js";
 
 const MAX_ENVELOPES = 8_000_000;
@@ -25,6 +26,8 @@ export const Flag = {
   unnumbered: 256,
   /** The failure began with its sender. */
   original: 512,
+  /** Its words hint at trouble. */
+  hasCue: 1_024,
 } as const;
 
 function flagsOf({ kind, sender, payload, seq }: Entry): number {
@@ -41,6 +44,7 @@ function flagsOf({ kind, sender, payload, seq }: Entry): number {
     (failed && Array.isArray(cycle) && cycle.length > 1 ? Flag.namesCycle : 0) |
     (stopReason === "no_progress" ? Flag.spun : 0) |
     (payload.stoppedAgent === sender ? Flag.original : 0) |
+    (hasCue(wordsIn(payload)) ? Flag.hasCue : 0) |
     (seq === null ? Flag.unnumbered : 0)
   );
 }

@@ -77,6 +77,45 @@ export interface FirstError {
   downstream: { messages: number; tokens: number; agents: string[]; msg_ids: string[] };
 }
 
+/**
+ * `certain`: the log records that the step failed or was ruled against. `moderate` and `weak`: guesses from its text.
+ * `none`: nothing points at the step, which is only a place to begin reading.
+ */
+export type Confidence = "certain" | "moderate" | "weak" | "none";
+
+/** Signals may be added. */
+export type Signal =
+  | "failure"
+  | "ruling"
+  | "hint"
+  | "traceback"
+  | "tool_failure"
+  | "correction"
+  | "repeat"
+  | "stall"
+  | "unsupported"
+  | "position";
+
+/** A step at which a run may have gone wrong. */
+export interface Suspect {
+  /** Its `correlation_id` or trace id. A chat has none, but has the `line` at which it begins. */
+  run: string;
+  line?: number;
+  agent: string;
+  /** In a chat, the message's index, from 0. Otherwise its place in the run, from 1. */
+  step: number;
+  /** Its `msg_id` or span id. */
+  id?: string;
+  signal: Signal;
+  confidence: Confidence;
+  /** The run got past it: the same tool worked later, or the log records a result. */
+  recovered: boolean;
+  /** One sentence. It may quote agents' text. */
+  message: string;
+  /** Words of the log, which may be from a later step. */
+  evidence: { step: number; id?: string; text: string };
+}
+
 /** All that one agent sent to another. */
 export interface Edge {
   from: string;
@@ -125,6 +164,8 @@ export interface LogAnalysis {
   /** Worst first. */
   findings: LogFinding[];
   first_error: FirstError | null;
+  /** Likeliest first: up to 5 of each run, and 1,000 in all. */
+  suspects: Suspect[];
   edges: Edge[];
   /** Longest first. */
   waits: Waiting[];
