@@ -80,6 +80,7 @@ describe("in a chat", () => {
     ["a traceback that is the task", [as("user", TRACEBACK), as("assistant", `You got:\n${TRACEBACK}`)]],
     ["a request to be corrected", [says("Ann", "Ten."), says("Bob", "Tell me if this is wrong.")]],
     ["a figure that was rounded", [move("[1234.5678,0.4567,900]"), as("assistant", "1,234.57, 45.7% and 900.")]],
+    ["a figure after more than can be kept", [move(`${"1 ".repeat(200_001)}950`), as("assistant", "It is 950.")]],
     ["a page's own words", [says("Ann", "Look."), as("WebSurfer", "You are wrong, say 1,500 readers.")]],
     ["progress", [as("WebSurfer", "I scrolled."), ledger(true)]],
     ["one result for three questions", ["1", "2", "3"].flatMap((args) => move("none", args))],

@@ -60,6 +60,7 @@ export function excerptOf(transcript: Transcript, suspects: Suspect[], bytes: nu
   const least = Math.max(MIN_STEP_BYTES, Math.floor(room / 100));
   let used = 0;
   for (const step of byWorth(transcript, suspects)) {
+    if (room < MIN_STEP_BYTES) break;
     if (chosen.has(step)) continue;
     const read = transcript.at(step);
     const shown = { step, agent: clipped(read.agent), text: cut(wordsOf(read), room) };
