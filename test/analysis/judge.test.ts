@@ -16,7 +16,7 @@ const naming = (...steps: number[]) => ({
 async function judge(rig: Rig, log: unknown, flags: string[] = [], target = TARGETS[0].name) {
   const { cwd, purser } = shell({ REDIS_URL: "none", TEST_PROVIDER_URL: rig.provider.url, TEST_TARGET: target });
   writeFileSync(join(cwd, "log.json"), JSON.stringify(log));
-  const ended = await purser(["analyze", FLEET, "log.json", "--judge", "smart", ...flags]);
+  const ended = await purser(["analyze", "log.json", FLEET, "--judge", "smart", ...flags]);
   expect(readdirSync(cwd)).toEqual(["log.json"]);
   return ended;
 }
@@ -92,11 +92,11 @@ test("an overloaded provider is tried again, and a judge may find nothing", asyn
 test("flags that do not go together say what to write", async () => {
   const { purser } = shell({ TEST_PROVIDER_URL: "http://127.0.0.1:1", TEST_TARGET: "v3 compatible local-model" });
   const cases: [string[], string][] = [
-    [[], "Name a log"],
+    [["log", "other"], "Name one log"],
     [["log", "--judge", "smart"], "Give its module"],
     [["log", "--usd", "1"], "only for a judge"],
-    [[FLEET, "log", "--judge", "other"], "it has: smart"],
-    [[FLEET, "log", "--judge", "smart", "--usd", "1"], "has no price"],
+    [["log", FLEET, "--judge", "other"], "it has: smart"],
+    [["log", FLEET, "--judge", "smart", "--usd", "1"], "has no price"],
   ];
   expect(await Promise.all(cases.map(([args]) => purser(["analyze", ...args])))).toMatchObject(
     cases.map(([, words]) => ({ code: 2, stderr: expect.stringContaining(words) })),

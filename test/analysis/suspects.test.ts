@@ -61,6 +61,16 @@ describe("in a chat", () => {
       [says("Ann", "Ten."), says("Bob", "Thanks."), says("Cy", "Ann's count is incorrect.")],
       ["1 Ann correction moderate"],
     ],
+    [
+      "a failure after which nothing was run",
+      [says("Ann", "ls"), says("Executor", "exitcode: 2"), says("Executor", "There is no code to run.")],
+      ["1 Ann tool_failure moderate"],
+    ],
+    [
+      "an error under a role in capitals",
+      [as("Assistant", "Wait."), as("TOOL", "Error: no")],
+      ["1 Assistant tool_failure moderate"],
+    ],
     ["made-up data", [says("Ann", "I have no file, so here is simulated data.")], ["1 Ann unsupported weak"]],
     ["a repeated order", [again, again, again], ["1 Orchestrator repeat weak"]],
     ["a dead page", [as("WebSurfer", "I clicked.\n404 Not Found")], ["1 WebSurfer tool_failure weak"]],

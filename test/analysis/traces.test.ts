@@ -81,7 +81,9 @@ test("a tool with no span is read from the next call's messages, once, as JSON t
 });
 
 test("a call that worked when tried again comes after the failure that ended the run", async () => {
-  const tries = [FAILED, {}, FAILED].map((more, index) => span(2 + index, 1, [index, index + 1], "chat", {}, more));
+  const tries = [{ status: { code: "2" } }, {}, FAILED].map((more, index) =>
+    span(2 + index, 1, [index, index + 1], "chat", {}, more),
+  );
   const { suspects } = await analysisOf(exportOf(span(1, 0, [0, 9], "invoke_agent", {}, FAILED), ...tries));
   expect(suspects).toMatchObject([
     { step: 3, recovered: false },

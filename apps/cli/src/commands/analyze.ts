@@ -15,7 +15,7 @@ interface AnalyzeFlags extends FleetFlags, JsonFlags, LimitFlags {
   judge?: string;
 }
 
-const USAGE = "purser analyze <fleet> <log> --judge MODEL";
+const USAGE = "purser analyze <log> <fleet> --judge MODEL";
 
 /** The engine is loaded only here, as an analysis without a judge needs none. */
 async function findJudge(path: string | undefined, { judge, tokens, usd }: AnalyzeFlags): Promise<Judge | undefined> {
@@ -54,14 +54,7 @@ async function consult(judge: Judge, { analysis, transcript }: Analyzed): Promis
   return void say(`purser: ${judgement}`);
 }
 
-export async function analyze(
-  path: string | undefined,
-  name: string | undefined,
-  options: AnalyzeFlags,
-): Promise<void> {
-  if (name === undefined) {
-    throw new PurserError("invalid_option", "Name a log: a run's id, a file, an exported folder, or - for stdin.");
-  }
+export async function analyze(name: string, path: string | undefined, options: AnalyzeFlags): Promise<void> {
   const judge = await findJudge(path, options);
   const analyzed = await read(name, options);
   const { analysis, seqs } = analyzed;

@@ -6,7 +6,7 @@ import { like } from "./runs.js";
 const JUDGE_BUDGET = `(default: no limit; with neither budget, ${JUDGE_TOKENS} tokens)`;
 
 export function addAnalysis(program: Command): void {
-  add(program, "analyze [fleet] [log]", "explain a run, an exported folder, or a log of any system (- for stdin)", [
+  add(program, "analyze <log> [fleet]", "explain a run, an exported folder, or a log of any system (- for stdin)", [
     new Option("--format <format>", "what the log holds (default: told from its first lines)").choices([
       "envelopes",
       "chat",
@@ -24,10 +24,5 @@ export function addAnalysis(program: Command): void {
     like(flags.usd(), "--usd <dollars>", `the judge's budget in dollars ${JUDGE_BUDGET}`),
     flags.json(),
     flags.fleet(),
-  ])
-    .usage("[fleet] <log> [options]")
-    .action(async (first, second, options) => {
-      const [path, log] = second === undefined ? [undefined, first] : [first, second];
-      return (await import("../commands/analyze.js")).analyze(path, log, options);
-    });
+  ]).action(async (log, path, options) => (await import("../commands/analyze.js")).analyze(log, path, options));
 }

@@ -8,7 +8,7 @@ import { signsIn } from "../suspects/signs.js";
 import type { Step } from "../suspects/steps.js";
 import { Tally } from "../tally.js";
 import type { LogFinding } from "../types.js";
-import { isChat, isMessage, meaningOf } from "./messages.js";
+import { isChat, isMessage, meaningOf, roleIn } from "./messages.js";
 import { stepsOf } from "./steps.js";
 
 const MAX_FINDINGS = 10_000;
@@ -58,7 +58,7 @@ export async function analyzeChats(lines: AsyncIterable<LogLine>, field?: string
     const steps = stepsOf(messages);
     tally.runs++;
     for (const [index, { agent }] of steps.entries()) {
-      tally.add(agent, ROLES.find((known) => known === messages[index]?.role) ?? "other");
+      tally.add(agent, ROLES.find((known) => known === roleIn(messages[index] as Fields)) ?? "other");
     }
     for (const finding of spinningIn(steps, line)) {
       const describe = (): string => finding.message.slice(0, -1);

@@ -30,6 +30,10 @@ export function isMessage(value: unknown): value is Fields {
   return typeof value.role === "string" || (typeof value.name === "string" && "content" in value);
 }
 
+export function roleIn({ role }: Fields): string {
+  return textOf(role).trim().toLowerCase();
+}
+
 export function isChat(value: unknown): value is Fields[] {
   return Array.isArray(value) && value.every(isMessage);
 }
@@ -88,7 +92,7 @@ export function contentOf(message: Fields): Content {
       content.calls.push({ id, name: textOf(part.name ?? part.toolName), args: part.input ?? part.arguments });
     }
   }
-  if ((message.role === "tool" || message.role === "function") && content.results.length === 0) {
+  if (["tool", "function"].includes(roleIn(message)) && content.results.length === 0) {
     const isError = message.is_error === true || message.status === "error";
     return { ...content, results: [{ id: message.tool_call_id ?? undefined, value: body, isError }] };
   }

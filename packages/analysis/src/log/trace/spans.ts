@@ -17,6 +17,9 @@ export interface Span {
   failure?: string;
 }
 
+const OK = ["1", "STATUS_CODE_OK"];
+const ERROR = ["2", "STATUS_CODE_ERROR"];
+
 const listOf = (value: unknown): Fields[] => (Array.isArray(value) ? value.filter(isFields) : []);
 
 function plainOf(value: unknown): unknown {
@@ -37,10 +40,10 @@ const nanosOf = (time: unknown): bigint => (/^\d{1,20}$/.test(textOf(time)) ? Bi
 /** An exception that was handled leaves its event too, so one counts only if the status does not say that all was well. */
 function failureOf(span: Fields, attributes: Fields): string | undefined {
   const { code, message } = isFields(span.status) ? span.status : ({} as Fields);
-  if (code === 1 || code === "STATUS_CODE_OK") return undefined;
+  if (OK.includes(textOf(code))) return undefined;
   const event = listOf(span.events).findLast(({ name }) => name === "exception");
   const type = attributes["error.type"];
-  if (code !== 2 && code !== "STATUS_CODE_ERROR" && !event && type === undefined) return undefined;
+  if (!ERROR.includes(textOf(code)) && !event && type === undefined) return undefined;
   const raised = fieldsOf(event?.attributes);
   const words = [raised["exception.type"] ?? type, raised["exception.message"] ?? message];
   return words.filter(Boolean).map(textOf).join(": ") || "status ERROR";
