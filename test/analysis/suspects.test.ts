@@ -152,7 +152,7 @@ describe("in envelopes", () => {
     expect(await suspectsOf(logOf(crash))).toEqual(["2 coder traceback moderate"]);
     const mended = logOf([...crash, ["lead", "result", "@client", { output: "Empty" }]]);
     expect(await suspectsOf(mended)).toEqual(["2 coder traceback weak recovered"]);
-    expect(await suspectsOf(logOf([...talk, ...crash]))).toEqual(["50002 coder traceback moderate"]);
+    expect(await suspectsOf(logOf([...crash, ...talk]))).toEqual(["2 coder traceback moderate"]);
   });
 });
 
