@@ -122,7 +122,9 @@ test("the client's message ends a wait as the user's word, and code keeps those 
   expect([await outputOf(first), await outputOf(second)]).toEqual(["Use 2025.", "Use 2025."]);
 });
 
-test("a replay waits for a message that was there at a model's first round, and takes it only once", async ({ rig }) => {
+test("a replay waits for a message that was there at a model's first round, and takes it only once", async ({
+  rig,
+}) => {
   const b = defineAgent({ role: "b", model: "b", tools });
   async function run(ctx) {
     const child = await ctx.spawn(b, "Go.");
