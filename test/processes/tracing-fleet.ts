@@ -35,10 +35,14 @@ const busy = defineAgent({
   delegates: [leaf],
   run: (ctx) => Promise.all(Array.from({ length: 130 }, () => ctx.delegate(leaf, null))),
 });
+const indexer = defineAgent({ role: "indexer", run: (ctx) => ctx.embed(["SECRET text"], { model: "e" }) });
 
-const model = createOpenAICompatible({ name: "mock", baseURL: TEST_PROVIDER_URL, includeUsage: true })("small");
+const provider = createOpenAICompatible({ name: "mock", baseURL: TEST_PROVIDER_URL, includeUsage: true });
 export default defineFleet({
   name: TEST_FLEET,
-  agents: [lead, reader, echo, faulty, busy, leaf],
-  models: { m: { model } },
+  agents: [lead, reader, echo, faulty, busy, leaf, indexer],
+  models: {
+    m: { model: provider("small") },
+    e: { model: provider.embeddingModel("local-embedder"), price: { input: 1 } },
+  },
 });

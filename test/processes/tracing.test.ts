@@ -163,3 +163,23 @@ test("a failure's message stays out, links stop at 128, and a recorded call has 
       .sort(),
   ).toEqual(["invoke_agent reader", "invoke_workflow reader"]);
 });
+
+test("each try of an embedding has a span, with its usage and never its text", async ({ rig }) => {
+  const { spans, env } = await receive(rig, { OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: "true" });
+  rig.provider.respondToEmbedding = (_, number) => (number === 1 ? { status: 500, text: "SECRET text" } : {});
+  const worker = await rig.worker(FLEET, { roles: ["indexer"], env });
+  await (await rig.client.start("indexer", null)).result();
+  await worker.kill("SIGTERM");
+
+  const { spanId: parentSpanId } = spans.find(({ name }) => name === "invoke_agent indexer");
+  const attributes = {
+    "gen_ai.operation.name": "embeddings",
+    "gen_ai.usage.input_tokens": 3,
+    "purser.spent.usd": 3e-6,
+  };
+  expect(spans.filter(({ name }) => name === "embeddings local-embedder")).toMatchObject([
+    { parentSpanId, attributes: { "error.type": "model_failed" } },
+    { parentSpanId, attributes },
+  ]);
+  expect(JSON.stringify(spans)).not.toContain("SECRET");
+});

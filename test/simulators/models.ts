@@ -76,3 +76,18 @@ export function modelAt(url: string, target: Target | string) {
   if (format === "openai-chat") return providers.openai.chat(id);
   return providers[format].languageModel(id);
 }
+
+/** One embedding model for each provider and version, such as "v4 openai text-embedding-3-small". */
+export const EMBEDDERS: string[] = ["v3", "v4"].flatMap((version) =>
+  [
+    "openai text-embedding-3-small",
+    "google gemini-embedding-001",
+    "bedrock amazon.titan-embed-text-v2:0",
+    "compatible local-embedder",
+  ].map((model) => `${version} ${model}`),
+);
+
+export function embedderAt(url: string, name: string) {
+  const [version, provider, id] = name.split(" ") as [Version, "openai" | "google" | "bedrock" | "compatible", string];
+  return providersAt(url, version)[provider].embeddingModel(id);
+}

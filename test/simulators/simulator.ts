@@ -5,6 +5,7 @@ import { answerText, generate } from "./answer.js";
 import { type Bill, NO_USAGE, totalOf } from "./bill.js";
 import { type Call, newCall } from "./call.js";
 import { findModel } from "./catalogue.js";
+import { answerEmbedding, type EmbeddingCall, type EmbeddingReply, ENDPOINTS } from "./embeddings.js";
 import { type Failure, type Format, type Memory, Refused, refuse } from "./format.js";
 import { anthropic } from "./formats/anthropic.js";
 import { bedrock } from "./formats/bedrock.js";
@@ -34,12 +35,15 @@ export interface Simulator {
   url: string;
   /** Every request that was accepted, answered or not. */
   calls: Call[];
+  /** The same for embeddings. */
+  embeddings: EmbeddingCall[];
   /** Every request that was refused. It costs nothing, and the script does not see it. */
   refusals: Refusal[];
-  /** The total of `calls`. */
+  /** The total of `calls` and `embeddings`. */
   readonly bill: Bill;
   /** Replace it to script the replies; await a gate in it to hold one. `number` counts from 1. */
   respond(call: Call, number: number): Reply | Promise<Reply>;
+  respondToEmbedding(call: EmbeddingCall, number: number): EmbeddingReply | Promise<EmbeddingReply>;
   /** While this is set, it is every model's context window. */
   contextTokens?: number;
   /** Resolves with the call of that number, once it has arrived. */
@@ -122,10 +126,16 @@ export async function startSimulator(options: Pick<Simulator, "contextTokens"> =
   }
 
   const server = await serveJson<Json>(async (body, incoming, response) => {
-    const format = FORMATS.find(({ path }) => path.test(incoming.url ?? ""));
+    const { url = "" } = incoming;
+    const endpoint = ENDPOINTS.find(({ path }) => path.test(url));
+    const format = endpoint?.format ?? FORMATS.find(({ path }) => path.test(url));
     if (!format) return void response.writeHead(404).end();
     try {
-      await answerCall(format, ...admit(format, body, incoming), response);
+      if (endpoint)
+        await answerEmbedding(endpoint, { url, body }, response, (call) =>
+          sim.respondToEmbedding(call, sim.embeddings.push(call)),
+        );
+      else await answerCall(format, ...admit(format, body, incoming), response);
     } catch (error) {
       if (!(error instanceof Refused)) {
         response.destroy();
@@ -133,7 +143,7 @@ export async function startSimulator(options: Pick<Simulator, "contextTokens"> =
       }
       const { rule, failure } = error;
       sim.refusals.push({ format: format.name, rule, status: failure.status, message: failure.message, body });
-      if (rule !== "context-window" || !format.overflowStream) return sendError(response, format, failure);
+      if (endpoint || rule !== "context-window" || !format.overflowStream) return sendError(response, format, failure);
       response.writeHead(200, { "content-type": format.contentType }).end(format.overflowStream(failure, body.model));
     }
   });
@@ -142,11 +152,13 @@ export async function startSimulator(options: Pick<Simulator, "contextTokens"> =
     ...server,
     ...options,
     calls: [],
+    embeddings: [],
     refusals: [],
     get bill() {
-      return totalOf(sim.calls);
+      return totalOf([...sim.calls, ...sim.embeddings]);
     },
     respond: () => ({ text: "ok" }),
+    respondToEmbedding: () => ({}),
     async called(number) {
       while (sim.calls.length < number) await once(arrivals, "call");
       return sim.calls[number - 1] as Call;

@@ -1,4 +1,5 @@
 import { createAnthropic } from "@ai-sdk/anthropic";
+import { createOpenAI } from "@ai-sdk/openai";
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { defineAgent, defineTool, providerTool } from "purser";
 import { expect, onTestFinished } from "vitest";
@@ -24,3 +25,11 @@ block("docs/budgets.md#tools-and-steps");
 
 const clerk = defineAgent({ role: "clerk", tools: [ocr], run: (ctx) => ctx.call(ocr, { url: "scan.pdf" }) });
 expect((await runOnce([clerk])).budget.usd.spent).toBe(0.03);
+
+const openai = createOpenAI({ baseURL: `${provider.url}/openai`, apiKey: "test-key" });
+
+block("docs/models.md#embeddings");
+
+const indexed = await runOnce([indexer], { input: ["Ebb", "Flow"], models: embedders, budget: { usd: 1 } });
+expect(indexed.output).toHaveLength(2);
+expect(indexed.budget.usd.spent).toBe(0.000_000_04);

@@ -68,6 +68,8 @@ export interface EmbedderEntry extends Pick<ModelEntry, "providerOptions" | "ret
   model: EmbeddingModel;
   /** Dollars per million tokens. Default: the catalogue's. A `usd` budget needs one or the other. */
   price?: { input: number; output?: number };
+  /** The most texts in one request, up to 64. The model's own limit applies too. Default: 32. */
+  maxEmbeddingsPerCall?: number;
 }
 
 export const isEmbedder = (entry: ModelEntry | EmbedderEntry): entry is EmbedderEntry =>
@@ -104,7 +106,12 @@ const languageSchema = z.strictObject({
 
 const embedderSchema = languageSchema
   .pick({ providerOptions: true, retry: true, breaker: true, rateLimit: true })
-  .extend({ model: z.unknown(), price: z.strictObject({ input: rate, output: rate.optional() }).optional() });
+  .extend({
+    model: z.unknown(),
+    price: z.strictObject({ input: rate, output: rate.optional() }).optional(),
+    // So many vectors of 4,096 dimensions fit in a journal's entry.
+    maxEmbeddingsPerCall: z.int().positive().max(64).optional(),
+  });
 
 /** A union would report the faults of both kinds. */
 export const modelEntrySchema = z.unknown().transform((entry, { issues }) => {

@@ -101,8 +101,11 @@ export class EmbedCall<Value> implements Work {
     const cost = billed === "nothing" ? {} : undefined;
     // With no outcome the step stays open, so waiting out a rate limit uses no attempt.
     if (kind === "pace") return { cost, pause: { ms: retryAfterMs } };
-    const outcome = failed({ code: "model_failed", message: `The model "${this.name}" failed: ${message}`, retryable });
-    return { cost, outcome, health: kind === "provider" ? "failed" : undefined };
+    const remedy = kind === "overflow" ? " Give it shorter texts, or lower its entry's maxEmbeddingsPerCall." : "";
+    const said = `The model "${this.name}" failed: ${message}${remedy}`;
+    const outcome = failed({ code: "model_failed", message: said, retryable });
+    const pause = retryAfterMs === undefined ? undefined : { ms: retryAfterMs };
+    return { cost, outcome, pause, health: kind === "provider" ? "failed" : undefined };
   }
 
   private async conclude({ embeddings, usage: reported }: Reply, count: number): Promise<Report> {

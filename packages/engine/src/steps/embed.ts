@@ -7,8 +7,9 @@ import { errorOf } from "../runtime/step.js";
 import { runStep } from "./user-step.js";
 
 const DEFAULT_ATTEMPTS = 3;
-/** So many vectors of 4,096 dimensions fit in a journal's entry, and so many bytes in a request to OpenAI. */
-const MOST_TEXTS = 64;
+/** Text Embeddings Inference takes no more by default, though the packages that reach it claim 2,048. */
+const DEFAULT_TEXTS = 32;
+/** So many fit in a request to OpenAI. */
 const MOST_BYTES = 250_000;
 
 export async function embedBatch<Value>(
@@ -53,8 +54,11 @@ export function embedOne(scope: Scope, name: string, text: string): Promise<Embe
   });
 }
 
-export async function textsPerCall({ model }: EmbedderEntry): Promise<number> {
-  return Math.max(1, Math.min(MOST_TEXTS, (await model.maxEmbeddingsPerCall) ?? MOST_TEXTS));
+export async function textsPerCall({
+  model,
+  maxEmbeddingsPerCall: most = DEFAULT_TEXTS,
+}: EmbedderEntry): Promise<number> {
+  return Math.max(1, Math.min(most, (await model.maxEmbeddingsPerCall) ?? most));
 }
 
 export function inBatches<Item>(items: readonly Item[], sizeOf: (item: Item) => number, most: number): Item[][] {
