@@ -6,12 +6,14 @@ const api = sharedApi();
 /** What the tenant acme has. */
 const acme = { run: "", approval: "", ref: "" };
 const UNKNOWN = { run: "0".repeat(20), approval: `${"0".repeat(20)}.0.1` };
+const acmeNotes = () => api.client.memory("notes", { tenant: "acme" });
 
 beforeAll(async () => {
   await api.finish("work", { as: "acme" });
   await api.finish("Hello", { as: "acme", role: "chat", thread: "plans" });
   acme.run = (await api.start("refund", { as: "acme", idempotencyKey: "once" })).runId;
   acme.approval = await firstQuestion(api.client.run(acme.run));
+  await acmeNotes().set("plan", "acme's");
   acme.ref = await api.client.artifacts.put("acme's", { tenant: "acme" });
 });
 
@@ -28,6 +30,8 @@ const ACTIONS = {
   deleteRun: "admin",
   setCaps: "admin",
   deleteThread: "run",
+  setMemoryEntry: "run",
+  deleteMemoryEntry: "run",
   putArtifact: "run",
   decideApproval: "approve",
   resetBreakers: "admin",
@@ -42,6 +46,8 @@ const ACTIONS = {
 const asBolt = (name: string, sent: Sent = {}) => api.call(name, { ...sent, as: "bolt" });
 const YEARLY = { cron: "@yearly", role: "desk", input: "context" };
 const plans = { params: { name: "plans" } };
+const notes = { params: { name: "notes" } };
+const plan = { ...notes, query: { key: "plan" } };
 
 /** For each route that keeps to a tenant by itself: bolt reaches for what acme has. */
 const REACHES: Record<string, () => Promise<void>> = {
@@ -69,6 +75,27 @@ const REACHES: Record<string, () => Promise<void>> = {
   async deleteThread() {
     expect((await asBolt("deleteThread", plans)).outcome).toBe("204");
     expect(await api.client.thread("plans", { tenant: "acme" }).messages()).toHaveLength(2);
+  },
+  async listMemoryEntries() {
+    expect((await asBolt("listMemoryEntries", notes)).body.items).toEqual([]);
+    expect(await api.all("listMemoryEntries", { ...notes, as: "acme" })).toHaveLength(1);
+  },
+  async getMemoryEntry() {
+    expect((await asBolt("getMemoryEntry", plan)).outcome).toBe("404 unknown_key");
+    expect((await api.call("getMemoryEntry", { ...plan, as: "acme" })).body.value).toBe("acme's");
+  },
+  async setMemoryEntry() {
+    expect((await asBolt("setMemoryEntry", { ...plan, json: { value: "bolt's" } })).body).toEqual({ version: 1 });
+    expect(await acmeNotes().get("plan")).toMatchObject({ value: "acme's" });
+    expect(await api.client.memory("notes", { tenant: "bolt" }).delete("plan")).toBe(true);
+  },
+  async deleteMemoryEntry() {
+    expect((await asBolt("deleteMemoryEntry", plan)).body).toEqual({ deleted: false });
+    expect(await acmeNotes().list()).toHaveLength(1);
+  },
+  async getMemoryHistory() {
+    expect((await asBolt("getMemoryHistory", plan)).body.items).toEqual([]);
+    expect(await api.all("getMemoryHistory", { ...plan, as: "acme" })).toHaveLength(1);
   },
   async putArtifact() {
     const { ref } = (await asBolt("putArtifact", { body: "bolt's" })).body;
@@ -132,9 +159,11 @@ describe.each(ROUTES)("$method $path", (route) => {
     if (about === "fleet") return expect((await asBolt(name, { json })).outcome).toBe("403 forbidden_tenant");
     if (about === "api") return expect([name, (await asBolt(name)).outcome]).toEqual(["getOpenApi", "200"]);
     if (about === "tenant") {
-      const naming = json
-        ? { json: { ...(name === "setSchedule" ? YEARLY : { role: "desk", input: "context" }), tenant: "acme" } }
-        : { query: { tenant: "acme" } };
+      const naming = route.query?.shape.key
+        ? { query: { key: "plan", tenant: "acme" }, json: json && { value: 1 } }
+        : json
+          ? { json: { ...(name === "setSchedule" ? YEARLY : { role: "desk", input: "context" }), tenant: "acme" } }
+          : { query: { tenant: "acme" } };
       expect((await asBolt(name, naming)).outcome).toBe("403 forbidden_tenant");
       expect(REACHES, "a route about a tenant needs its own case").toHaveProperty(name);
       return REACHES[name]();

@@ -1,4 +1,4 @@
-import { type Context, defineAgent, defineFleet, defineTool, type Fleet } from "purser";
+import { type Context, defineAgent, defineFleet, defineMemory, defineTool, type Fleet } from "purser";
 import { scriptedModel } from "purser/testing";
 import { z } from "zod";
 
@@ -36,6 +36,7 @@ const desk = defineAgent({
   input: z.enum(Object.keys(acts)),
   tools: [refund, flaky, shaky],
   delegates: [chat],
+  memory: [defineMemory({ name: "notes", scope: "tenant" })],
   run: (ctx, act) => acts[act](ctx),
 });
 

@@ -107,7 +107,16 @@ test("groupthink is explained: the verdict's rungs, the first error and its caus
   const page = await visit(`/runs/${run.id}`);
   await shows(page.getByRole("status").filter({ hasText: "First error" }), 'The hint "30s"');
   await textsOf(page.getByText("unversioned")).toEqual([]);
+  // A fleet takes dozens of checked cases to find collusion, so the reply is given the field here.
+  await page.route("**/envelopes?*", async (route) => {
+    const response = await route.fetch();
+    const json = await response.json();
+    for (const { payload } of json.items)
+      if (payload.verdict) payload.verdict.countedAsOne = [["worker-a", "worker-b"]];
+    await route.fulfill({ response, json });
+  });
   await link(page, "Verdicts").click();
+  await shows(page.getByRole("main"), "Counted as one source. worker-a, worker-b");
   await textsOf(page.getByRole("list", { name: "Rungs" }).getByRole("listitem")).toEqual(
     like(/^Rules Not settled/, /^Agreement Not settled/, /^Evidence Settled here/, ...Array(3).fill(/Not reached/)),
   );
@@ -123,6 +132,21 @@ test("groupthink is explained: the verdict's rungs, the first error and its caus
     "#2 handoff lead → worker-a",
     "#1 handoff @client → lead",
   ]);
+});
+
+test("a reused answer links to the run that gave it", async ({ rig, visit }) => {
+  const desk = defineAgent({
+    role: "desk",
+    reuse: { scope: "fleet", ttlMs: 3_600_000 },
+    run: () => ({ topic: "cards" }),
+  });
+  await rig.localWorker([desk]);
+  const ask = async () => (await (await rig.client.start("desk", "Lost card")).result()).runId;
+  const [first, second] = [await ask(), await ask()];
+  const page = await visit(`/runs/${second}`);
+  await link(page, `answer reused from ${first}`).click();
+  await textsOf(page.getByText("answer reused from")).toEqual([]);
+  expect(page.url()).toContain(first);
 });
 
 test("a deadlock is marked among a crowd, and so is a loop of handoffs", async ({ rig, visit }) => {

@@ -66,7 +66,7 @@ async function readCall(route: Route, http: Context<Env>, caller: Caller, servic
   const intake = route.body && admitBody(http, services, caller, { isJson, room: rooms.parsed });
   const body =
     route.body instanceof z.ZodType ? check(route.body, await readJson(http, store, route), "The body") : undefined;
-  const tenant = tenantFor(caller, ((body ?? query) as { tenant?: string }).tenant);
+  const tenant = tenantFor(caller, Object(body).tenant ?? Object(query).tenant);
 
   const { signal, connection } = http.env;
   const share = rooms.replies.enter(caller, connection);

@@ -5,6 +5,7 @@ import { addAuthoring } from "./program/authoring.js";
 import { addControls } from "./program/controls.js";
 import { addDemos } from "./program/demos.js";
 import { addLive } from "./program/live.js";
+import { addMemory } from "./program/memory.js";
 import { addProcesses } from "./program/processes.js";
 import { addReports } from "./program/reports.js";
 import { addRuns } from "./program/runs.js";
@@ -39,6 +40,7 @@ export function createProgram({ version, description }: { version: string; descr
     addAnalysis,
     addControls,
     addApprovals,
+    addMemory,
     addTimed,
     addDemos,
   ];

@@ -67,6 +67,16 @@ function circleAt(name: string, { scope: kind }: MemoryListing, address: MemoryA
   return { kind, tenant, thread: thread && threadKey(thread, tenant), key };
 }
 
+export type NamedMemory = MemoryListing & { name: string };
+
+/** In order of name. There are none until a worker has registered the fleet. */
+export async function listMemories(store: Store): Promise<NamedMemory[]> {
+  const { memories = {} } = (await readRegistry(store))?.registry ?? {};
+  return Object.entries(memories)
+    .map(([name, listing]) => ({ name, ...listing }))
+    .sort((one, other) => (one.name < other.name ? -1 : 1));
+}
+
 export async function openMemory(
   store: Store,
   name: string,
@@ -85,7 +95,7 @@ export async function openMemory(
 }
 
 /** Some entries, in order of their last change. Pass `next` as `after` for more. One that changes meanwhile comes again. */
-export async function pageOfMemory(
+async function pageOfMemory(
   space: MemorySpace,
   after = 0,
   count?: number,

@@ -75,6 +75,8 @@ export interface StartOptions {
 
 /** The option by which a batch says in which dimensions it could start a run again with a larger share. */
 export const GROWABLE = Symbol("growable");
+/** The option by which a measurement keeps all of a run's agents from reading or writing a cache of answers. */
+export const UNCACHED = Symbol("uncached");
 
 const MAX_FILES = 100;
 /** One script keeps these for the run. Any more are kept from when it first reads them. */
@@ -135,7 +137,7 @@ async function planRun(
   registered: Registered | undefined,
   role: string,
   input: unknown,
-  options: StartOptions & { [GROWABLE]?: NewRun["growable"] },
+  options: StartOptions & { [GROWABLE]?: NewRun["growable"]; [UNCACHED]?: true },
   source: Source | undefined,
 ): Promise<{ run: NewRun; place: Place }> {
   const {
@@ -192,6 +194,7 @@ async function planRun(
     defaulted: { budget: !hasBudget, timeout: timeoutMs === undefined },
     digest: registered?.digest,
     growable: options[GROWABLE],
+    uncached: options[UNCACHED],
     artifacts: refs.size > 0 ? [...refs].slice(0, MAX_KEPT_REFS).map((ref) => artifacts.keyOf(ref)) : undefined,
     replay: source && { of: source.of, ref: source.ref, goesOn: source.goesOn },
     context,

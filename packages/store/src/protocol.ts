@@ -133,7 +133,7 @@ export interface Protocol {
   readMemory: OnSpace<{ ids: string[]; op?: string }, Slots<unknown>>;
   writeMemory: OnSpace<SpaceWrite, { status: "done" | "stale" | "full" }>;
   attachVectors: OnSpace<{ vectors: { id: string; version: number; vector: JsonText }[] }, Nothing>;
-  readMemoryLog: OnSpace<{ id: string; from: number }, { records: unknown[]; next?: number }>;
+  readMemoryLog: OnSpace<{ id: string; from: number }, { records: unknown[]; start: number; next?: number }>;
   readMemoryFeed: OnSpace<{ after: number; count?: number; withVectors?: boolean }, Feed<unknown>>;
   dropMemory: OnSpace<Nothing, { hasMore: boolean }>;
   bookReuse: OnSpace<Booking & { terms: string }, { isBooked: boolean }>;

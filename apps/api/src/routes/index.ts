@@ -8,9 +8,11 @@ import { capRoutes } from "./caps.js";
 import { controlRoutes } from "./controls.js";
 import { eventRoute } from "./events.js";
 import { liveRoutes } from "./live.js";
+import { memoryRoutes } from "./memories.js";
 import { overviewRoutes } from "./overview.js";
 import { progressRoute } from "./progress.js";
 import { recordRoutes } from "./records.js";
+import { reuseRoute } from "./reuse.js";
 import { roleRoutes } from "./roles.js";
 import { runRoutes } from "./runs.js";
 import { scheduleRoutes } from "./schedules.js";
@@ -28,6 +30,8 @@ export const ROUTES: Route[] = [
   analysisRoute,
   ...approvalRoutes,
   ...threadRoutes,
+  ...memoryRoutes,
+  reuseRoute,
   ...capRoutes,
   ...artifactRoutes,
   ...roleRoutes,

@@ -55,7 +55,11 @@ const error = z.object({
 const result = z
   .object({
     stopReason,
-    output: z.unknown().optional().describe("When it is `done`. The other fields are for other endings."),
+    output: z.unknown().optional().describe("When it is `done`."),
+    reused: z
+      .object({ runId: z.string(), similarity: z.number().describe("Of the two inputs; 1 for the same input.") })
+      .optional()
+      .describe("Set if the output is that of an earlier run. The fields below are for other endings."),
     error: error.optional(),
     partial: z.unknown().optional(),
     stoppedAgent: z.string().optional(),

@@ -43,7 +43,7 @@ export const threadRoutes = [
     ...thread,
     name: "deleteThread",
     method: "DELETE",
-    summary: "Delete a thread's messages, unless it has a run that has not ended",
+    summary: "Delete a thread's messages and what memories hold for it, unless it has a run that has not ended",
     scope: "run",
     query: tenantQuery,
     reply: { media: {}, noContent: "It is gone, or never was." },

@@ -5,6 +5,7 @@ import {
   DIMENSIONS,
   type Dimension,
   type ErrorInfo,
+  type Reused,
   type RunResult,
   type StopReason,
   toAmounts,
@@ -17,6 +18,7 @@ export interface Outcome {
   /** `invalid` if no run could be started, and `lost` if Redis no longer had the run. */
   stopReason: StopReason | "invalid" | "lost";
   output?: unknown;
+  reused?: Reused;
   error?: ErrorInfo;
   partial?: unknown;
   spent: Budget;
@@ -27,8 +29,16 @@ export function toBudget(amounts: Amounts): Budget {
   return Object.fromEntries(named.map((dimension) => [dimension, toUserUnit(dimension, amounts[dimension] ?? 0)]));
 }
 
-export function outcomeOf({ runId, stopReason, output, error, partial, budget }: RunResult): Outcome {
-  return { runId, stopReason, output, error, partial, spent: byDimension((dimension) => budget[dimension].spent) };
+export function outcomeOf({ runId, stopReason, output, reused, error, partial, budget }: RunResult): Outcome {
+  return {
+    runId,
+    stopReason,
+    output,
+    reused,
+    error,
+    partial,
+    spent: byDimension((dimension) => budget[dimension].spent),
+  };
 }
 
 export function invalid({ code, message }: ErrorInfo): Outcome {

@@ -10,6 +10,8 @@ export interface Tally {
   lines: number;
   /** The lines that have a result, by its stop reason. */
   ended: Partial<Record<Outcome["stopReason"], number>>;
+  /** How many of those have an earlier run's answer. Absent if none has. */
+  reused?: number;
 }
 
 export function countEnded({ ended }: Tally): number {
@@ -39,7 +41,8 @@ export class Results {
     appendFileSync(this.path, jsonLine({ line, ...outcome }));
   }
 
-  count({ stopReason }: Outcome, change: number): void {
+  count({ stopReason, reused }: Outcome, change: number): void {
+    if (reused) this.tally.reused = (this.tally.reused ?? 0) + change;
     this.tally.ended[stopReason] = (this.tally.ended[stopReason] ?? 0) + change;
   }
 

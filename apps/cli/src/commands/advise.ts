@@ -20,7 +20,7 @@ const timedSchema = z.object({
   recipient: z.string(),
   // In seconds it would be read as 1970.
   at: z.number().min(1e11, { error: "expected milliseconds since 1970" }),
-  payload: z.object({ escalation: z.unknown().optional() }),
+  payload: z.object({ escalation: z.unknown().optional(), reused: z.unknown().optional() }),
 });
 
 async function* readExport(folder: string): AsyncGenerator<Timed> {
@@ -49,6 +49,10 @@ function timingLine({ elapsedMs, workMs, parallelMs, leadMs, n }: Timing): strin
 async function adviseOnRun(run: string, options: Flags): Promise<unknown> {
   const timing = await timeRun(await envelopesOf(run, options));
   if (!timing) throw new PurserError("run_live", `"${run}" is not a whole run. Give one that has ended.`);
+  if (timing.reusedBy !== undefined) {
+    const message = `In this run "${timing.reusedBy}" reused an earlier answer, so its time is not that of the work. Give a run that reused none, such as one from purser compare.`;
+    throw new PurserError("invalid_input", message);
+  }
   const [cautious, hopeful] = [timing.workMs, timing.workMs + timing.leadMs].map((aloneMs) => {
     const split = measureSplit([timing], aloneMs);
     return split && adviseOn({ ...split, n: options.n ?? split.n });

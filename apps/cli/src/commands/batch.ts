@@ -65,6 +65,8 @@ async function runBatch(path: string | undefined, role: string, options: Flags):
   const { tally } = results;
   const { done = 0, budget_exhausted: short = 0, invalid = 0 } = tally.ended;
   say(describe());
+  if (tally.reused)
+    say(`${count(tally.reused, "line")} reused an earlier run's answer. See \`reused\` in the results.`);
   if (signals.stop.aborted) say(stoppedLine(journal));
   else if (runner?.isOutOfMoney) say(OUT_OF_MONEY);
   else if (short > 0) say("To give lines more, run it again with a higher total, --run-usd or --run-tokens.");

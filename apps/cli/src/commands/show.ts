@@ -9,7 +9,16 @@ import { print, printJson } from "../terminal.js";
 import { commandLines, questionLines } from "../view/approvals.js";
 import { boardLines, conflictLines } from "../view/board.js";
 import { fileLines, withoutFileData } from "../view/files.js";
-import { cacheLines, failureLines, formatTime, headline, indented, parkedLines, valueLines } from "../view/format.js";
+import {
+  cacheLines,
+  failureLines,
+  formatTime,
+  headline,
+  indented,
+  parkedLines,
+  reusedLines,
+  valueLines,
+} from "../view/format.js";
 import { type HistoryEvent, historyLines, isHistory } from "../view/history.js";
 import { continueLines, unparkLines, unreadLines } from "../view/next.js";
 import { agentLines, firstLines } from "../view/wide.js";
@@ -37,6 +46,7 @@ export async function show(id: string, options: FleetFlags & JsonFlags): Promise
     [headline(status), `${started}; deadline ${formatTime(status.deadline)}`],
     agentLines(status.agents),
     cacheLines(status),
+    result ? reusedLines(result) : [],
     result ? failureLines(result) : parkedLines(status.agents),
     status.state === "parked" ? unparkLines(id, advise) : [],
     result ? unreadLines(result) : [],

@@ -1,6 +1,6 @@
 import { orderOf, type Pair, type Side } from "@purser/analysis/study/comparison";
 import { type Timing, timeRun } from "@purser/analysis/study/timing";
-import { type Client, openClient, type StartOptions } from "@purser/client";
+import { type Client, openClient, type StartOptions, UNCACHED } from "@purser/client";
 import { digest, messageOf, PurserError, type RunResult } from "@purser/core";
 import { readRegistry } from "@purser/store/fleet/registry";
 import { allEnvelopes } from "@purser/store/run/streams";
@@ -97,7 +97,9 @@ export class Contest {
     let { runId, idempotencyKey } = attempt;
     try {
       if (!runId) {
-        runId = (await this.client.start(role, input, { ...startOptions, idempotencyKey })).id;
+        // A cached answer costs nothing and takes no time, and says nothing of what the role can do.
+        const options = { ...startOptions, idempotencyKey, [UNCACHED]: true };
+        runId = (await this.client.start(role, input, options)).id;
         journal.append({ ...attempt, runId });
       }
       const result = await this.client.run(runId).result({ signal });

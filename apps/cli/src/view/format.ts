@@ -77,6 +77,13 @@ export function failureLines({ error, stoppedAgent, lastAgent, cycle }: RunResul
   return cycle ? [stopped, `Cycle: ${cycle.join(" → ")}`] : [stopped];
 }
 
+/** Nothing, unless the run's answer is an earlier run's. */
+export function reusedLines({ reused }: RunResult): string[] {
+  if (!reused) return [];
+  const input = reused.similarity === 1 ? "the same input" : `a similar input (${reused.similarity.toFixed(3)})`;
+  return [`The answer was reused from run ${reused.runId}, which had ${input}.`];
+}
+
 export function indented(lines: string[]): string[] {
   return lines.map((line) => `  ${line}`);
 }

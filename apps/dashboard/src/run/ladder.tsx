@@ -76,7 +76,7 @@ function Claims({ verdict, claims }: { verdict: Verdict; claims: Claim[] }): JSX
 
 /** How the arbiter came to one verdict. */
 export function Ladder({ verdict, claims }: { verdict: Verdict; claims: Claim[] }): JSX.Element {
-  const { reason, conflict, scores, refs, independentSources, groupthinkSuspected, warnings } = verdict;
+  const { reason, conflict, scores, refs, independentSources, groupthinkSuspected, countedAsOne, warnings } = verdict;
   const ranked = Object.entries(scores).sort(([, one], [, other]) => other - one);
   const best = Math.max(1, ranked[0]?.[1] ?? 0);
   return (
@@ -96,6 +96,11 @@ export function Ladder({ verdict, claims }: { verdict: Verdict; claims: Claim[] 
             The agents' agreement rested on one weak source at most.
           </Notice>
         )}
+        {countedAsOne?.slice(0, SHOWN).map((roles, index) => (
+          <Notice key={index} tone="warn" title="Counted as one source.">
+            {clip(visible(roles.join(", ")), 300)}: these roles make the same mistakes.
+          </Notice>
+        ))}
         {warnings.map((warning) => (
           <Notice key={warning} tone="warn" title="Warning.">
             {visible(warning)}

@@ -79,6 +79,7 @@ function Cancel({ runId }: { runId: string }): JSX.Element | null {
 function Summary({ record }: { record: RunRecord }): JSX.Element {
   const { runId, role, state, stopReason, tenant, thread, version, replayOf, startedAt, budget } = record.latest.run;
   const { continues, successor, startsAt = startedAt } = record.latest.run;
+  const reused = record.latest.result?.reused;
   const live = record.isLive ? record.agents.filter(({ end }) => !end).length : 0;
   const note = (
     <>
@@ -89,6 +90,12 @@ function Summary({ record }: { record: RunRecord }): JSX.Element {
       <span>{dateTime(startedAt)}</span>
       {version && version !== "unversioned" && <Badge>version {version}</Badge>}
       {replayOf && <a href={linkTo(runPath(replayOf))}>a replay of {replayOf}</a>}
+      {reused && (
+        <a href={linkTo(runPath(reused.runId))}>
+          answer reused from {reused.runId}
+          {reused.similarity < 1 && `, similarity ${reused.similarity.toFixed(3)}`}
+        </a>
+      )}
       {continues && <a href={linkTo(runPath(continues))}>continues {continues}</a>}
       {successor && <a href={linkTo(runPath(successor))}>continued by {successor}</a>}
     </>

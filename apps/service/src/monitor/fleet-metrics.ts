@@ -47,6 +47,34 @@ const USAGES = [
   { type: "cacheWrite", name: "cache_write", help: "Input tokens that providers wrote to their prompt caches." },
 ];
 
+const REUSES = [
+  { count: "requests", name: "requests", help: "Tasks that were looked up in a role's cache of answers." },
+  { count: "hits", name: "hits", help: "Tasks that got an earlier run's answer." },
+  { count: "repeats", name: "repeats", help: "Hits whose input was the same as the earlier run's." },
+  { count: "checks", name: "checks", help: "Would-be hits that were run in full, to compare the answers." },
+  { count: "failedChecks", name: "failed_checks", help: "Checks in which the answers differed." },
+  { count: "wrongHits", name: "wrong_hits", storedPerUnit: 1e6, help: "Wrong hits, as the checks estimate them." },
+  { count: "savedTokens", name: "saved_tokens", help: "In tokens: what the reused answers had cost." },
+  {
+    count: "savedUsd",
+    name: "saved_dollars",
+    storedPerUnit: 1e9,
+    help: "In dollars: what the reused answers had cost.",
+  },
+];
+
+/** Only for roles whose cache has had a request, as most roles have none. */
+function reuseCounters(rows: Counts["reuse"]): Family[] {
+  const zeros = [...new Set(rows.map(({ role }) => role))].map((role): Sample => [{ role }, 0]);
+  return REUSES.map(({ count, name, help, storedPerUnit = 1 }) => ({
+    name: `purser_reuse_${name}_total`,
+    help,
+    samples: zeros.concat(
+      rows.filter((row) => row.count === count).map(({ role, value }) => [{ role }, value / storedPerUnit]),
+    ),
+  }));
+}
+
 /** Each counter starts at zero, since `increase` cannot see the event that creates a series. */
 function counters(counts: Counts, roles: string[]): Family[] {
   const zeros = roles.map((role): Sample => [{ role }, 0]);
@@ -78,6 +106,7 @@ function counters(counts: Counts, roles: string[]): Family[] {
         counts.usage.filter((row) => row.type === type).map(({ role, value }) => [{ role }, value]),
       ),
     })),
+    ...reuseCounters(counts.reuse),
     endings("runs", "Runs that have ended, by the role that they began at."),
     endings("agents", "Agent instances that have ended."),
     {

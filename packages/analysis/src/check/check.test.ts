@@ -1,4 +1,13 @@
-import { type Access, type Agent, defineAgent, defineFleet, defineTool, providerTool, type Tool } from "@purser/core";
+import {
+  type Access,
+  type Agent,
+  defineAgent,
+  defineFleet,
+  defineMemory,
+  defineTool,
+  providerTool,
+  type Tool,
+} from "@purser/core";
 import { expect, test } from "vitest";
 import { checkFleet, type FleetReport } from "./check.js";
 import type { Source } from "./leaks.js";
@@ -135,6 +144,20 @@ test("roles that never share a run are not joined, even by a common delegate", (
       helper,
     ),
   ).toEqual([]);
+});
+
+test("a memory joins roles that never share a run, from its writer to its readers alone", () => {
+  const notes = defineMemory({ name: "notes", scope: "tenant" });
+  const diary = defineMemory({ name: "diary", scope: "tenant" });
+  const scout = (memory) => defineAgent({ role: "scout", model: "small", tools: [web], memory });
+  const sender = (memory) => defineAgent({ role: "sender", model: "small", tools: [crm, mail], memory });
+  expect(
+    check([scout([notes]), sender({ read: [notes] })]).findings.filter(({ kind }) => kind === "leak"),
+  ).toMatchObject([
+    { untrusted: { tool: "web", path: [{ from: "scout", to: "sender", via: "memory", memory: "notes" }] } },
+  ]);
+  expect(routes(scout([notes]), sender([diary]))).toEqual([]);
+  expect(routes(scout({ read: [notes] }), sender([notes]))).toEqual([]);
 });
 
 test("a leak names the shortest path over all runs, through cycles", () => {

@@ -2,7 +2,10 @@ import type { Envelope } from "@purser/core";
 import { sum } from "./intervals.js";
 import { leastTime, type Split } from "./splitting.js";
 
-export type Timed = Pick<Envelope, "sender" | "recipient" | "at"> & { kind: string; payload: { escalation?: unknown } };
+export type Timed = Pick<Envelope, "sender" | "recipient" | "at"> & {
+  kind: string;
+  payload: { escalation?: unknown; reused?: unknown };
+};
 
 /** Where a run's time went. A member is an agent that delegated nothing; the others are leads. */
 export interface Timing {
@@ -15,6 +18,8 @@ export interface Timing {
   leadMs: number;
   /** The most members at work at once. */
   n: number;
+  /** An agent that gave an earlier run's answer, if any did. Its time is then not that of its work. */
+  reusedBy?: string;
 }
 
 const ENDINGS = ["result", "error", "breaker"];
@@ -24,6 +29,7 @@ export async function timeRun(envelopes: AsyncIterable<Timed> | Iterable<Timed>)
   const [starts, ends, leads] = [new Map<string, number>(), new Map<string, number>(), new Set<string>()];
   let first: number | undefined;
   let last: number | undefined;
+  let reusedBy: string | undefined;
   for await (const { kind, sender, recipient, payload, at } of envelopes) {
     if (kind === "handoff") {
       starts.set(recipient, at);
@@ -34,6 +40,7 @@ export async function timeRun(envelopes: AsyncIterable<Timed> | Iterable<Timed>)
     } else if (ENDINGS.includes(kind) && recipient !== "@supervisor") {
       ends.set(sender, at);
       if (recipient === "@client") last = at;
+      if (payload.reused) reusedBy ??= sender;
     }
   }
   if (first === undefined || last === undefined || last < first) return undefined;
@@ -53,7 +60,7 @@ export async function timeRun(envelopes: AsyncIterable<Timed> | Iterable<Timed>)
     [since, working] = [at, working + change];
     timing.n = Math.max(timing.n, working);
   }
-  return timing;
+  return reusedBy === undefined ? timing : { ...timing, reusedBy };
 }
 
 /**
@@ -61,7 +68,7 @@ export async function timeRun(envelopes: AsyncIterable<Timed> | Iterable<Timed>)
  * leave unexplained. Nothing was split, and so there is no κ, unless two members worked at once.
  */
 export function measureSplit(timings: readonly Timing[], aloneMs: number): Split | undefined {
-  const total = (name: keyof Timing): number => sum(timings.map((timing) => timing[name]));
+  const total = (name: Exclude<keyof Timing, "reusedBy">): number => sum(timings.map((timing) => timing[name]));
   const [parallelMs, workMs] = [total("parallelMs"), total("workMs")];
   if (parallelMs === 0 || aloneMs <= 0) return undefined;
   // The one n at which all the parallel work takes as long as each run's does at its own.

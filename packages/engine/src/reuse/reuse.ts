@@ -20,7 +20,15 @@ export function mayReuse({ agent, instance, execution, isFormat1 }: Scope): bool
   const recorded = execution.recordedNext();
   if (recorded !== undefined || !agent.reuse) return recorded === `step ${FIRST_STEP}`;
   const { conversation, keep, feedback } = instance.order;
-  return !(isFormat1 || instance.thread || instance.earlier.length > 0 || conversation || keep || feedback);
+  return !(
+    isFormat1 ||
+    instance.uncached ||
+    instance.thread ||
+    instance.earlier.length > 0 ||
+    conversation ||
+    keep ||
+    feedback
+  );
 }
 
 const less = (cost: Amounts, part: Amounts = {}): Amounts =>

@@ -71,7 +71,7 @@ function Transitions.attachVectors(args)
   return {}
 end
 
--- Reply  { records, next (if there are more) }: one batch of the key's log, from the position `from`
+-- Reply  { records, start (the position of the first), next (if there are more) }: one batch of the key's log, from the position `from`
 function Transitions.readMemoryLog(args)
   if Spaces.isMisplaced(args) then return MOVED end
   local head, records, bytes = Spaces.head(args.space, args.id), {}, 0
@@ -81,7 +81,7 @@ function Transitions.readMemoryLog(args)
     records[#records + 1], bytes, position = Json.raw(record), bytes + #record, position + 1
   end
   Batch.count(#records)
-  return { records = Json.list(records), next = position < head.next and position or nil }
+  return { records = Json.list(records), start = position - #records, next = position < head.next and position or nil }
 end
 
 --[[ One batch of the keys that changed after the seq `after`, in order.

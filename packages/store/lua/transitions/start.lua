@@ -55,7 +55,7 @@ local function create(args, policy)
     startsAt = args.at and args.at > now and args.at or nil, timeoutMs = not args.defaulted.timeout and args.timeoutMs or nil,
     idempotencyKey = args.idempotencyKey, request = args.request, traceparent = args.traceparent, replay = args.replay,
     growable = args.growable, isReserved = args.isReserved, whenExhausted = args.whenExhausted, asks = args.whenExhausted == "ask" or nil,
-    cut = args.cut, messageId = args.messageId, agents = 0, live = 0, seq = 0,
+    uncached = args.uncached, cut = args.cut, messageId = args.messageId, agents = 0, live = 0, seq = 0,
     provisional = not policy and args.defaulted or nil, capped = policy and policy.caps and true, counted = args.tenant and true,
   })
   redis.call("ZADD", prefix .. "runs", now, run.id)
@@ -77,6 +77,7 @@ end
           thread, idempotencyKey, request  hashes; the last is of what the key stands for
           digest     of the registry that the input was checked against
           growable   { dimension = true } where whoever starts it could start it again with more
+          uncached   its agents are not to use their caches of answers
           artifacts  the keys of those that it names, which must outlast however long it queues
           defaulted  { budget, timeout }: which of those the caller left out
           onBusy     steer | reject: what to do if its thread has a run that has not ended

@@ -22,6 +22,8 @@ export interface Instance {
   traceparent?: string;
   /** In a replay: the artifact of its `Playback`. */
   replay?: string;
+  /** Its run is being measured, so it is not to use its cache of answers. */
+  uncached?: true;
   context?: unknown;
   order: OrderPayload;
   /** `length` is how many messages it had before this run; `answers`, whether this instance answers the client. */

@@ -172,8 +172,8 @@ export class Space<Stored> {
     if (!this.isDry) await this.ask("attachVectors", { vectors: encoded });
   }
 
-  log(id: string, from: number): Promise<{ records: Stored[]; next?: number }> {
-    return this.ask("readMemoryLog", { id, from }) as Promise<{ records: Stored[] }>;
+  log(id: string, from: number): Promise<{ records: Stored[]; start: number; next?: number }> {
+    return this.ask("readMemoryLog", { id, from }) as Promise<{ records: Stored[]; start: number }>;
   }
 
   feed(after: number, options: { count?: number; withVectors?: boolean } = {}): Promise<Feed<Stored>> {

@@ -105,6 +105,7 @@ export interface NewRun {
   messageId?: string;
   onBusy?: "steer" | "reject";
   whenExhausted?: "ask";
+  uncached?: true;
   /** When it is to begin. */
   at?: number;
   /** The run that it goes on from, if that is kept. */
