@@ -117,6 +117,7 @@ test("groupthink is explained: the verdict's rungs, the first error and its caus
   });
   await link(page, "Verdicts").click();
   await shows(page.getByRole("main"), "Counted as one source. worker-a, worker-b");
+  await page.unrouteAll({ behavior: "wait" });
   await textsOf(page.getByRole("list", { name: "Rungs" }).getByRole("listitem")).toEqual(
     like(/^Rules Not settled/, /^Agreement Not settled/, /^Evidence Settled here/, ...Array(3).fill(/Not reached/)),
   );
