@@ -1,4 +1,5 @@
 import type { MemoryEntry } from "@purser/core";
+import { firstOf } from "./first.js";
 import { Keywords } from "./keywords.js";
 import { embeddable, textOfEntry } from "./text.js";
 import { Vectors } from "./vectors.js";
@@ -6,6 +7,7 @@ import { Vectors } from "./vectors.js";
 /** Of a score. Keywords have the rest, so that a name or a code that is matched exactly still comes first. */
 const MEANING = 0.5;
 const LEAST_CANDIDATES = 50;
+const ITEM_BYTES = 250;
 
 interface Item {
   id: string;
@@ -14,7 +16,6 @@ interface Item {
   version: number;
   writtenAt: number;
   bytes: number;
-  length: number;
 }
 
 /** An entry that has no vector yet, and the size of the text to embed. */
@@ -30,11 +31,10 @@ export class EntryIndex {
   private readonly keywords = new Keywords();
   private readonly vectors = new Vectors<number>();
   private count = 0;
-  private characters = 0;
 
   /** A rough count. */
   get bytes(): number {
-    return 600 * this.items.size + 8 * this.characters + this.vectors.bytes;
+    return ITEM_BYTES * this.items.size + this.keywords.bytes + this.vectors.bytes;
   }
 
   get size(): number {
@@ -66,19 +66,22 @@ export class EntryIndex {
 
   /** Shortest first, so that a text which is too long for the model holds up no other. */
   unembedded(count: number): Unembedded[] {
-    return [...this.lacking]
-      .sort((one, other) => one.bytes - other.bytes)
-      .slice(0, count)
-      .map(({ id, version, bytes }) => ({ id, version, bytes }));
+    return firstOf(this.lacking, count, (one, other) => one.bytes - other.bytes).map(({ id, version, bytes }) => ({
+      id,
+      version,
+      bytes,
+    }));
   }
 
   /** Best first. `exactId` is the id that the text would have as a key. */
   search(text: string, vector: string | undefined, limit: number, exactId: string): Found[] {
     if (text.trim() === "") {
-      const newest = [...this.items.values()].sort(
+      const newest = firstOf(
+        [...this.items.values()].reverse(),
+        limit,
         (one, other) => other.writtenAt - one.writtenAt || other.number - one.number,
       );
-      return newest.slice(0, limit).map(({ id, version }) => ({ id, version, score: 0 }));
+      return newest.map(({ id, version }) => ({ id, version, score: 0 }));
     }
     const count = Math.max(LEAST_CANDIDATES, 2 * limit);
     const near = vector === undefined ? [] : this.vectors.nearest(vector, count);
@@ -107,12 +110,11 @@ export class EntryIndex {
     const { version, writtenAt } = entry;
     const text = textOfEntry(entry);
     const bytes = Buffer.byteLength(embeddable(text));
-    const item = { id, number: ++this.count, version, writtenAt, bytes, length: text.length };
+    const item = { id, number: ++this.count, version, writtenAt, bytes };
     this.items.set(id, item);
     this.byNumber.set(item.number, item);
     this.lacking.add(item);
     this.keywords.put(item.number, text);
-    this.characters += item.length;
     return item;
   }
 
@@ -122,6 +124,5 @@ export class EntryIndex {
     this.lacking.delete(item);
     this.keywords.discard(item.number);
     this.vectors.delete(item.number);
-    this.characters -= item.length;
   }
 }

@@ -11,7 +11,8 @@ const decode = (text: string): Int8Array => new Int8Array(Buffer.from(text, "bas
 
 function dot(one: Int8Array, other: Int8Array): number {
   let sum = 0;
-  for (let index = 0; index < one.length; index++) sum += (one[index] as number) * (other[index] as number);
+  for (let index = 0; index < one.length; index++)
+    sum = (sum + Math.imul(one[index] as number, other[index] as number)) | 0;
   return sum;
 }
 
