@@ -3,6 +3,8 @@ import type { Store } from "@purser/store/store";
 import { LRUCache } from "lru-cache";
 
 const MOST_BYTES = 512 * 1024 * 1024;
+/** A larger index counts as this much. Otherwise a search of any small one would evict it, and it is the slowest to build. */
+const MOST_BYTES_EACH = 0.75 * MOST_BYTES;
 const MOST_SPACES = 10_000;
 /** Well within the time for which a feed tells of a deletion. */
 const IDLE_MS = 3_600_000;
@@ -73,10 +75,10 @@ export async function indexOf<Stored, Kind extends Index<Stored>>(
   const key = `${space.id} ${indexing.tag}`;
   const follower = (followers.get(key) as Follower<Stored, Kind> | undefined) ?? new Follower<Stored, Kind>(indexing);
   function keep(): void {
-    // Setting the same value again would leave its size as it was. One that is too large has the cache to itself.
+    // Setting the same value again would leave its size as it was.
     followers.delete(key);
     followers.set(key, follower as unknown as AnyFollower, {
-      size: Math.min(MOST_BYTES, 1_000 + follower.index.bytes),
+      size: Math.min(MOST_BYTES_EACH, 2_000 + follower.index.bytes),
     });
   }
   keep();

@@ -2,7 +2,8 @@ import type { Amounts } from "@purser/core";
 import { Vectors } from "../search/vectors.js";
 import { ChangeAlarm, featuresOf, type Neighbour, RiskModel, type Trial } from "./risk.js";
 
-const NEIGHBOURS = 8;
+export const NEIGHBOURS = 8;
+const BYTES = { answer: 200, row: 400, setting: 550 };
 
 /** What a cache stores of a run. Its input is there only as a hash and a vector. */
 export interface KeptAnswer {
@@ -20,11 +21,12 @@ export class AnswerIndex {
   private readonly vectors = new Map<string, Vectors<string>>();
   private readonly model = new RiskModel();
   private readonly alarm = new ChangeAlarm();
-  private vectorBytes = 0;
+  private dimensions = 0;
 
   /** A rough count. */
   get bytes(): number {
-    return (600 + this.vectorBytes) * this.settings.size;
+    const vectorBytes = this.vectors.size > 0 ? BYTES.row + this.dimensions : 0;
+    return (BYTES.answer + vectorBytes) * this.settings.size + BYTES.setting * this.vectors.size;
   }
 
   apply(id: string, answer?: KeptAnswer, vector?: string): void {
@@ -39,7 +41,7 @@ export class AnswerIndex {
     }
     this.settings.set(id, setting);
     if (vector === undefined) return;
-    this.vectorBytes = vector.length;
+    this.dimensions = Buffer.byteLength(vector, "base64");
     const vectors = this.vectors.get(setting) ?? new Vectors();
     this.vectors.set(setting, vectors);
     vectors.set(id, vector);
