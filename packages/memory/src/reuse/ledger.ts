@@ -4,12 +4,15 @@
 // each failed check add m to M, where (1 - p)·e^λ + p·e^-m = 1. Then e^(λW - M) is a martingale, so by Ville's inequality
 // W ≤ (M + ln(1/δ)) / λ at all times, except with a chance of δ. A balance is maxError × requests - M/λ, and a hit needs
 // it to cover the margin ln(1/δ)/λ. A small λ allows few checks and needs a large margin, so there are three balances,
-// and a young cache draws on the first. Their δs add up to 5%.
+// and a young cache draws on the first. Their δs add up to 5%. No m exists unless p > 1 - e^-λ, which `leastChance` ensures.
+//
+// That proves the bound for similar inputs. Repeats of one input are held to it more loosely: the first go unchecked, their
+// margin is phased in, their checks are paid for afterwards, and those checks are too rare for any λ but the last.
 
 const TIERS = [
   { lambda: 0.5, delta: 0.005, leastChance: 0.6 },
   { lambda: 0.15, delta: 0.01, leastChance: 0.25 },
-  { lambda: 0.06, delta: 0.035, leastChance: 0.08 },
+  { lambda: 0.06, delta: 0.035, leastChance: 0.12 },
 ].map((tier) => ({ ...tier, margin: Math.log(1 / tier.delta) / tier.lambda + 1 }));
 
 type Tier = (typeof TIERS)[number];
