@@ -4,7 +4,7 @@ import { mean, percent, printHead, printRow } from "../figures.js";
 import { shuffled } from "../reuse/cases.js";
 import { readQuestions } from "../reuse/questions.js";
 
-const [QUERIES, SOUGHT] = [200, 10];
+const [QUERIES, SOUGHT] = [100, 10];
 
 function dot(one: Float32Array, other: Float32Array): number {
   let sum = 0;
