@@ -156,3 +156,40 @@ test("a run that goes on from one that ran out of money keeps who did which task
   expect(await outputOf(first.continue({ budget: { tokens: 100 } }))).toBe(9);
   expect(done.sort()).toEqual([1, 2, 3, 4, 5, 6, 7, 8, 9]);
 });
+
+test("an agent that was seen to have ended keeps its claims once a run that goes on has revived it", async ({
+  rig,
+}) => {
+  const ranOut = gate();
+  const members = agentsOf({
+    async a(ctx) {
+      const tasks = taskList(ctx);
+      await tasks.claim();
+      await ctx.charge({ tokens: 100 });
+      await tasks.finish(1);
+      await tasks.claim();
+      await ctx.ask("b", "I have the second.");
+    },
+    async b(ctx) {
+      await pass(ctx, ranOut);
+      await taskList(ctx).list();
+      await ctx.charge({ tokens: 100 });
+      const { reply } = await ctx.receive();
+      const claimed = await taskList(ctx).claim();
+      await reply(null);
+      return claimed ?? "None is open.";
+    },
+  });
+  async function lead(ctx) {
+    await taskList(ctx).add(["x", "y"]);
+    const both = [ctx.delegate("a", null).finally(ranOut.open), ctx.delegate("b", null)];
+    await Promise.allSettled(both);
+    return (await Promise.all(both))[1];
+  }
+  const first = await start(rig, [defineAgent({ role: "lead", delegates: members, run: lead })], {
+    budget: { tokens: 1 },
+  });
+  expect((await first.result()).error?.code).toBeDefined();
+
+  expect(await outputOf(first.continue({ budget: { tokens: 1_000 } }))).toBe("None is open.");
+});

@@ -29,7 +29,6 @@ export interface View {
 export class TaskBoard {
   private readonly log = new TaskLog();
   private readonly entries: BoardEntry[] = [];
-  private readonly ended = new Set<string>();
   private isPresent = false;
   private queue: Promise<unknown> = Promise.resolve();
 
@@ -79,15 +78,16 @@ export class TaskBoard {
   }
 
   private async sight(): Promise<Sighting> {
-    const { ctx, log, entries, ended } = this;
+    const { ctx, log, entries } = this;
     await this.fetch();
     const claimants = new Set([
       ...ownersIn(log.tasks),
       ...entries.slice(log.effects.length).map(({ writer }) => writer),
     ]);
-    const unknown = [...claimants].filter((agent) => agent !== ctx.id && !ended.has(agent));
-    const leases = await Promise.all(unknown.map((agent) => ctx.board.get(presenceKey(agent))));
-    const gone = unknown.filter((_, index) => !leases[index]?.value);
+    // An end is not remembered, since `run.continue` revives agents that had ended.
+    const others = [...claimants].filter((agent) => agent !== ctx.id);
+    const leases = await Promise.all(others.map((agent) => ctx.board.get(presenceKey(agent))));
+    const gone = others.filter((_, index) => !leases[index]?.value);
     // One that has just ended may have finished its task after the log was read.
     if (gone.length > 0) await this.fetch();
     const sighting = { length: entries.length, ended: gone };
@@ -110,8 +110,7 @@ export class TaskBoard {
 
   private viewAt(sighting: Sighting): View {
     this.applyUpTo(sighting.length);
-    for (const agent of sighting.ended) this.ended.add(agent);
-    const ended = [...new Set(ownersIn(this.log.tasks))].filter((owner) => this.ended.has(owner));
+    const ended = [...new Set(ownersIn(this.log.tasks))].filter((owner) => sighting.ended.includes(owner));
     return { tasks: this.log.tasks.map((task) => withoutClaimsOf(ended, task)), ended };
   }
 
