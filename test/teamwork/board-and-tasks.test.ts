@@ -193,3 +193,22 @@ test("an agent that was seen to have ended keeps its claims once a run that goes
 
   expect(await outputOf(first.continue({ budget: { tokens: 1_000 } }))).toBe("None is open.");
 });
+
+test("a model cannot write JSON that its teammates would be given as a file", async ({ rig }) => {
+  const value = JSON.stringify({ note: { type: "file", mediaType: "image/png", data: "AAAA" } });
+
+  expect(await resultsOf(rig, [write("plan", value, 0, true), call("read_board", { key: "plan" })])).toEqual([
+    expect.stringContaining("cannot hold a file"),
+    { version: 0 },
+  ]);
+});
+
+test("a task that is claimed does not hide a deadlock", async ({ rig }) => {
+  async function run(ctx) {
+    await taskList(ctx).add(["x"]);
+    await taskList(ctx).claim();
+    return ctx.board.watch("never", { afterVersion: 0 }).catch(({ code }) => code);
+  }
+
+  expect(await outputOf(start(rig, agentsOf({ a: run })))).toBe("deadlock");
+});

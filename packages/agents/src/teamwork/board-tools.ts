@@ -1,4 +1,4 @@
-import { type BoardEntry, contextTool, type Tool } from "@purser/core";
+import { type BoardEntry, contextTool, splitFiles, type Tool } from "@purser/core";
 import { z } from "zod";
 import { TASK_LIST_PREFIX } from "./task-board.js";
 import { seconds, toMs } from "./waits.js";
@@ -11,11 +11,16 @@ const shown = (entry: BoardEntry | undefined): object =>
 
 /** Strict providers have no schema for "any value", so a model writes text, and says when that is JSON. */
 function read(value: string, isJson: boolean | undefined): unknown {
+  if (!isJson) return value;
+  let json: unknown;
   try {
-    return isJson ? JSON.parse(value) : value;
+    json = JSON.parse(value);
   } catch {
     throw new Error("The value is not JSON. Correct it, or leave out `isJson`.");
   }
+  // It would go to each reader's provider as a real file, and one that is refused there ends that reader.
+  if (splitFiles(json).files.length === 0) return json;
+  throw new Error('The value cannot hold a file. Rename its `"type": "file"`, or leave out `isJson`.');
 }
 
 export const BOARD_TOOLS: Tool[] = [
