@@ -1,5 +1,6 @@
 import { flipSwitch } from "@purser/store/fleet/controls";
 import { defineAgent, defineFleet, defineTool, type Run } from "purser";
+import { teamTools } from "purser/teams";
 import { scriptedModel } from "purser/testing";
 import { expect } from "vitest";
 import { eventually } from "../support/eventually.js";
@@ -140,4 +141,34 @@ test("the judge must be one of the fleet's models", () => {
   const fleet = { name: "f", agents: [worker], models: entries({ m: looking(1) }) };
   expect(() => defineFleet({ ...fleet, drift })).toThrow(/`drift` names the model "judge"/);
   expect(() => defineFleet({ ...fleet, drift: { judge: "m", everyRounds: 0 } })).toThrow(/everyRounds/);
+});
+
+test("the judge is told of a request that ended the agent's wait for a message", async ({ rig }) => {
+  const [m, judge] = [says(call("receive_message"), call("look"), "Done."), says(ruling(false))];
+  const idle = defineAgent({ role: "idle", model: "m", tools: [look, ...teamTools({ messages: true })] });
+  await serve(rig, [idle], { models: entries({ m, judge }), drift });
+  const run = await rig.client.start("idle", "Close the books.");
+  await eventually(() => m.calls).toHaveLength(1);
+  await rig.waiting(run, "idle");
+  await run.send("Look at cats too.");
+  await outputOf(run);
+
+  expect(dataOf(judge.calls[0].messages[0].content).laterRequests).toEqual(["Look at cats too."]);
+});
+
+test("on a second try, the judge and the agent are given the task, and not only what was wrong with the first", async ({
+  rig,
+}) => {
+  const judge = says(ruling(true));
+  const acceptance = [{ name: "never", run: () => ({ ok: false, reason: "Too short." }) }];
+  const run = (ctx) => ctx.delegate(worker, "Check the invoices.", { acceptance }).catch(() => null);
+  const m = looking(2);
+  await serve(rig, [defineAgent({ role: "lead", delegates: [worker], run })], { models: entries({ m, judge }), drift });
+  await outputOf(rig.client.start("lead", "Close the books."));
+
+  const task = expect.stringMatching(/^Check the invoices\..*Too short/s);
+  expect([judge.calls[1].messages[0].content, noticesIn(m.calls.at(-1))[0]].map(dataOf)).toMatchObject([
+    { task },
+    { task },
+  ]);
 });

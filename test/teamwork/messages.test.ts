@@ -216,3 +216,18 @@ test("teamTools needs something turned on", () => {
   expect(() => teamTools({})).toThrow(/turn on/);
   expect(() => teamTools({ message: true } as never)).toThrow(/message/);
 });
+
+test("the client's message reaches an SDK loop that follows one of Purser's own", async ({ rig }) => {
+  const m = says(call("receive_message"), lastResult);
+  async function run(ctx) {
+    await ctx.generate({ model: "quiet", prompt: "Go.", tools });
+    return (await generateText({ model: ctx.model("m"), tools: ctx.tools(), prompt: "Go.", stopWhen: stepCountIs(9) }))
+      .text;
+  }
+  const started = await start(rig, [defineAgent({ role: "a", tools, run })], {
+    models: entries({ m, quiet: says("Done.") }),
+  });
+  await started.send("Use 2025.");
+
+  expect(await outputOf(started)).toContain("Use 2025.");
+});

@@ -5,7 +5,7 @@ export interface Progress {
   readonly messages: readonly Message[];
   readonly task: Message | undefined;
   /** What the client has sent since. */
-  readonly heard: readonly Message[];
+  readonly heard: Message[];
 }
 
 /**

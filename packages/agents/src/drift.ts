@@ -47,6 +47,15 @@ export function excerptOf(value: unknown, length = MAX_AIM): string {
 
 const saidIn = ({ content }: Message): string => (typeof content === "string" ? content : textOf(content as never));
 
+/** On a second try, the last message of the opening says only what was wrong with the first. */
+function taskIn({ messages, task }: Progress): string {
+  const before = messages[messages.indexOf(task as Message) - 1];
+  const said = [before?.role === "user" ? before : undefined, task].flatMap((message) =>
+    message ? saidIn(message) : [],
+  );
+  return said.map((text) => excerptOf(text, MAX_AIM / said.length)).join("\n\n");
+}
+
 function stepsIn({ role, content }: Message): object[] {
   const short = (value: unknown): string => excerptOf(value, MAX_PART);
   if (typeof content === "string") return [{ [role]: short(content) }];
@@ -74,12 +83,15 @@ function recentSteps({ messages, task }: Progress): object[] {
 export class DriftWatch implements Companion {
   private rounds = 0;
   private readonly counted = new WeakSet<Message>();
+  /** By loop, as it was before any compaction. */
+  private readonly tasks = new WeakMap<Progress, string>();
   private hasFailed = false;
 
   constructor(private readonly runtime: DriftRuntime) {}
 
   brief(progress: Progress): Promise<Message[]> | undefined {
     const { messages, task } = progress;
+    if (!this.tasks.has(progress)) this.tasks.set(progress, taskIn(progress));
     const results = messages.findLast((message) => message.role === "tool" || message === task);
     if (!results || results === task || this.counted.has(results)) return undefined;
     this.counted.add(results);
@@ -91,7 +103,7 @@ export class DriftWatch implements Companion {
     const later = progress.heard.slice(-LATER_MESSAGES).map((message) => excerptOf(saidIn(message), MAX_PART));
     const aims = {
       goal,
-      task: excerptOf(progress.task && saidIn(progress.task)),
+      task: this.tasks.get(progress),
       laterRequests: later.length > 0 ? later : undefined,
     };
     const { drifted, reason } = await this.ask(name, { ...aims, instructions, recent: recentSteps(progress) });

@@ -1,6 +1,6 @@
 import { CLIENT, type Context, type Message, PurserError } from "@purser/core";
 import { backgroundOf } from "../background.js";
-import type { Companion } from "../companions.js";
+import type { Companion, Progress } from "../companions.js";
 import { insideOf, type Letter, stateOf } from "../inside.js";
 import { notice, noticeOf } from "../notices.js";
 import { toUserMessage } from "../steering.js";
@@ -26,10 +26,18 @@ export class Inbox implements Companion {
   private readonly fromClient: Message[] = [];
   private clientCount = 0;
   private hasLoop = false;
+  /** A loop has yet to answer, and so will show its model what is put by for it. */
+  private isInLoop = false;
 
   constructor(private readonly ctx: Context) {}
 
-  async brief(): Promise<Message[]> {
+  brief({ heard }: Progress): Promise<Message[]> {
+    heard.push(...this.fromClient);
+    this.isInLoop = true;
+    return this.news();
+  }
+
+  private async news(): Promise<Message[]> {
     const { ctx } = this;
     // An instance that was past this point when its role got these tools has no such steps in its journal.
     if (!(await ctx.patched("purser:inbox"))) return [];
@@ -48,6 +56,7 @@ export class Inbox implements Companion {
   }
 
   object(hasRoundsLeft: boolean): Promise<Message[]> | undefined {
+    this.isInLoop = false;
     return hasRoundsLeft && this.hasLoop ? this.lastCall() : undefined;
   }
 
@@ -65,7 +74,8 @@ export class Inbox implements Companion {
       if (error instanceof PurserError && error.code === "timeout") return { note: "No message came." };
       throw error;
     }
-    if (letter.sender !== CLIENT || !this.hasLoop) return { ...this.file(letter), message: letter.payload };
+    if (letter.sender !== CLIENT || !(this.hasLoop && this.isInLoop))
+      return { ...this.file(letter), message: letter.payload };
     this.fromClient.push(toUserMessage(letter.payload));
     this.clientCount++;
     return { note: "Your user has written. The message follows.", earlierMessages };
@@ -93,7 +103,7 @@ export class Inbox implements Companion {
     const unanswered = [...this.owed].map((id) => ({ id, from: this.letters[id - 1]?.sender }));
     this.owed.clear();
     const reminder = `These agents are still waiting for your reply. Use ${REPLY_TOOL_NAME}: your answer does not go to them.`;
-    const told = [...(unanswered.length > 0 ? [notice(reminder, { unanswered })] : []), ...(await this.brief())];
+    const told = [...(unanswered.length > 0 ? [notice(reminder, { unanswered })] : []), ...(await this.news())];
     return told.length > 0 ? [...told, notice("Deal with that first, and then give your answer again.")] : [];
   }
 }
