@@ -231,3 +231,12 @@ test("the client's message reaches an SDK loop that follows one of Purser's own"
 
   expect(await outputOf(started)).toContain("Use 2025.");
 });
+
+test("a message to an id that no agent has is refused while the others are still at work", async ({ rig }) => {
+  const a = says(call("send_message", { to: "nobody", message: "Hi" }), lastResult);
+  const run = await play(rig, { a: member("a"), b: (ctx) => ctx.waitFor("go") }, { a });
+
+  await eventually(() => a.calls).toHaveLength(2);
+  await run.emit("go", 1);
+  expect((await outputOf(run)).a).toContain("nobody");
+});

@@ -13,6 +13,8 @@ export type Letter = Received & { isAsk?: boolean };
 export interface Inside {
   /** The run's other live instances that this one may write to. `more` counts those left out. */
   teammates(): Promise<{ teammates: Teammate[]; more?: number }>;
+  /** Whether the run has had an instance of this id. It gives one that is about to start a moment. */
+  hasAgent(id: string): Promise<boolean>;
   /** A message from another agent, if one is waiting and the fleet does not deny this tool. */
   takeMail(tool: string): Promise<Letter | undefined>;
   /** Resolves once such a message is waiting. It takes none, and is no part of a deadlock, so it may lose a race. */

@@ -1,4 +1,4 @@
-import { contextTool, type Tool } from "@purser/core";
+import { type Context, contextTool, type Tool } from "@purser/core";
 import { z } from "zod";
 import type { AccompaniedTool } from "../companions.js";
 import { insideOf } from "../inside.js";
@@ -8,6 +8,12 @@ import { seconds, toMs } from "./waits.js";
 
 const message = z.string().min(1).describe("The whole message: its reader sees nothing else of your work.");
 const addressed = z.object({ to: z.string().describe("An agent's id, from list_teammates."), message });
+
+/** Code's message waits for its recipient to start. A model's unknown id is far more often a slip. */
+async function checkRecipient(ctx: Context, id: string): Promise<void> {
+  if (await insideOf(ctx).hasAgent(id)) return;
+  throw new Error(`No agent has the id ${JSON.stringify(id)} yet. Use an id that list_teammates gives.`);
+}
 
 const receive: AccompaniedTool = {
   ...contextTool({
@@ -30,13 +36,18 @@ export const MESSAGE_TOOLS: Tool[] = [
     name: "send_message",
     description: "Send a message to another agent, and go on without a reply.",
     input: addressed,
-    perform: (ctx, args) => ctx.send(args.to, args.message).then(() => "Sent."),
+    async perform(ctx, args) {
+      await checkRecipient(ctx, args.to);
+      await ctx.send(args.to, args.message);
+      return "Sent.";
+    },
   }),
   contextTool({
     name: "ask_teammate",
     description: "Ask another agent something, and wait for its reply.",
     input: addressed.extend({ seconds }),
     async perform(ctx, args) {
+      await checkRecipient(ctx, args.to);
       return {
         from: args.to,
         reply: (await ctx.ask(args.to, args.message, { timeoutMs: toMs(args.seconds) })) ?? null,

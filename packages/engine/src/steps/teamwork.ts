@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Inside } from "@purser/agents";
 import { byDimension, isDenied, roleOf, toUserUnit } from "@purser/core";
 import type { AgentRecord } from "@purser/store/run/runs";
@@ -8,6 +9,8 @@ import { waitingMail } from "./peers.js";
 import { runStep } from "./user-step.js";
 
 const MAX_TEAMMATES = 100;
+/** Siblings start in any order. */
+const START_PAUSES_MS = [0, 100, 400, 1_500];
 
 function teammatesOf(
   { fleet, agent, instance }: Scope,
@@ -40,13 +43,28 @@ function usageOf(ids: string[], agents: AgentRecord[]): Awaited<ReturnType<Insid
   );
 }
 
+async function hasStarted({ run }: Scope, id: string): Promise<boolean> {
+  for (const pause of START_PAUSES_MS) {
+    await sleep(pause);
+    if ((await run.agents()).some((agent) => agent.id === id)) return true;
+  }
+  return false;
+}
+
 export function inside(scope: Scope): Inside {
   const { fleet, execution, run } = scope;
   const fromAgents = <Value>(name: string, read: (agents: AgentRecord[]) => Value): Promise<Value> =>
     runStep(scope, name, async () => read(await run.agents()), { isFree: true }) as Promise<Value>;
+  const known = new Set<string>();
   let arriving: Promise<void> | undefined;
   return {
     teammates: () => fromAgents("teammates", (agents) => teammatesOf(scope, agents)),
+    async hasAgent(id) {
+      if (known.has(id)) return true;
+      if (await runStep(scope, "recipient", () => hasStarted(scope, id), { isFree: true, fingerprint: [id] }))
+        known.add(id);
+      return known.has(id);
+    },
     usageOf: (child) => fromAgents(`usage of ${child.id}`, (agents) => usageOf(triesOf(child), agents)),
     takeMail: (tool) => waitingMail(scope, isDenied(fleet, tool)),
     mailArrives(tool) {
