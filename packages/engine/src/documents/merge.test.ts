@@ -56,6 +56,16 @@ test.for([
   expect(together(base, one, other)).toEqual({ text, overlapped: true });
 });
 
+test.for(["fox", ""])("an edit of words that were changed and changed back is told of that: to %j", (replace) => {
+  const base = "a cat sat";
+  const since = [
+    { at: 2, removed: "cat", inserted: "dog" },
+    { at: 2, removed: "dog", inserted: "cat" },
+  ];
+  expect(merge(base, locate([{ find: "cat", replace }], base, "it"), since, base).overlapped).toBe(true);
+  expect(merge(base, locate([{ find: "sat", replace }], base, "it"), since, base).overlapped).toBe(false);
+});
+
 test("appends are all kept, in order of arrival, even if they are alike", () => {
   expect(together("", ["", "a\n"], ["", "b\n"], ["", "a\n"])).toEqual({ text: "a\nb\na\n", overlapped: false });
 });

@@ -68,7 +68,11 @@ export function merge(base: string, wanted: TextChange[], since: TextChange[], n
     return (Y.createAbsolutePositionFromRelativePosition(place, docOf(theirs)) as Y.AbsolutePosition).index / CELLS;
   }
   const textNow = (at: number, length: number): string => newest.slice(placeNow(at, 0), placeNow(at + length, -1));
-  const isChanged = (at: number, length: number): boolean => textNow(at, length) !== base.slice(at, at + length);
+  // Words that were changed and changed back read the same, but are no longer the ones that this edit removes.
+  const gone = Y.snapshot(docOf(theirs)).ds.clients.get(CLIENTS.base) ?? [];
+  const isChanged = (at: number, length: number): boolean =>
+    textNow(at, length) !== base.slice(at, at + length) ||
+    gone.some(({ clock, len }) => clock < (at + length) * CELLS && at * CELLS < clock + len);
   // Two who correct the same mistake would otherwise write the correction twice.
   const fresh = wanted.filter(({ at, removed, inserted }) => !removed || textNow(at, removed.length) !== inserted);
   const overlapped = fresh.some(({ at, removed }) =>
