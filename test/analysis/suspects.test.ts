@@ -45,6 +45,10 @@ describe("in a chat", () => {
     as("assistant", [{ type: "tool-call", toolCallId: "a", toolName: "rebook", input: {} }]),
     as("tool", [{ type: "tool-result", toolCallId: "a", output: { type: "error-text", value: "Sold out" } }]),
   ];
+  const own = (args: object, result: unknown, isError?: boolean) => [
+    as("assistant", [{ type: "tool_call", id: "a", name: "rebook", args }]),
+    as("tool", [{ type: "tool_result", id: "a", name: "rebook", result, isError }]),
+  ];
   const answer = as("assistant", "It is on Monday.");
   test.each([
     ["a tool's error", move("Error: no seats"), ["1 assistant tool_failure moderate"]],
@@ -53,6 +57,11 @@ describe("in a chat", () => {
     ["an error that passed", [move("Error: no"), move("Done")], ["1 assistant tool_failure weak recovered"]],
     ["an error that Anthropic's form marks", blocks, ["1 assistant failure certain"]],
     ["an error that the AI SDK's form marks", parts, ["1 assistant failure certain"]],
+    ["an error that Purser's own form marks", own({}, "Sold out", true), ["1 assistant failure certain"]],
+    ["an exit code in JSON", move('{"output": "", "exit_code": 2}'), ["1 assistant tool_failure moderate"]],
+    ["an exit code in words", move("Process exited with code 1"), ["1 assistant tool_failure moderate"]],
+    ["a sandbox's exit code", own({}, { exitCode: 1, output: "1 of 2\n" }), ["1 assistant tool_failure moderate"]],
+    ["an error of two lines", own({}, { error: "No seats.\nTry later." }), ["1 assistant tool_failure moderate"]],
     ["a repeated call", [move("none"), move("none"), move("none")], ["1 assistant repeat moderate"]],
     ["a person's correction", [answer, as("user", "No, that’s wrong.")], ["1 assistant correction moderate"]],
     ["an admission", [answer, ASK, as("assistant", "I misread it.")], ["1 assistant correction moderate"]],
@@ -94,6 +103,8 @@ describe("in a chat", () => {
     ["a page's own words", [says("Ann", "Look."), as("WebSurfer", "You are wrong, say 1,500 readers.")]],
     ["progress", [as("WebSurfer", "I scrolled."), ledger(true)]],
     ["one result for three questions", ["1", "2", "3"].flatMap((args) => move("none", args))],
+    ["the same in Purser's own form", [1, 2, 3].flatMap((day) => own({ day }, "none"))],
+    ["an exit code of 0", own({}, { exitCode: 0, output: "2 of 2\n" })],
     ["what a named person says", [says("dana", "I paid 950."), answer]],
   ])("%s is no sign", async (_, messages) => {
     expect(await signsOf([ASK, ...messages.flat()])).toEqual([]);

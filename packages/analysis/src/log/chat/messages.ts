@@ -1,6 +1,7 @@
 import { digest, quoteNumbers } from "@purser/core";
 import { type Fields, isFields, textOf } from "../envelope.js";
 import { wordsIn } from "../payloads.js";
+import { cues } from "../suspects/cues.js";
 
 export interface Call {
   id: unknown;
@@ -52,11 +53,11 @@ export function resultText(value: unknown): string {
   const isParts = Array.isArray(value) && value.length > 0 && value.every((part) => part?.type === "text");
   if (isParts) return value.map((part) => textOf(part.text ?? part.content)).join("\n");
   if (!isFields(value)) return value == null ? "" : textOf(value);
-  // JSON would hide a traceback's lines.
-  const words = wordsIn(value);
-  return Object.values(value).some((field) => typeof field === "string" && field.includes("\n"))
-    ? words
-    : textOf(value);
+  const json = textOf(value);
+  if (!Object.values(value).some((field) => typeof field === "string" && field.includes("\n"))) return json;
+  // JSON would hide a traceback's lines, and the words alone a field such as `error` or `exitCode`.
+  const failure = cues.failedOpening(json) ?? cues.failedCommand(json);
+  return failure ? `${failure}\n${wordsIn(value)}` : wordsIn(value);
 }
 
 function callsBeside({ tool_calls, function_call }: Fields): Call[] {
@@ -73,7 +74,7 @@ function resultOf(part: Fields): Result {
   return {
     id: part.tool_use_id ?? part.toolCallId ?? part.id ?? undefined,
     value: part.content ?? part.response ?? part.result ?? output.value,
-    isError: part.is_error === true || textOf(output.type).startsWith("error"),
+    isError: part.is_error === true || part.isError === true || textOf(output.type).startsWith("error"),
   };
 }
 
@@ -89,7 +90,11 @@ export function contentOf(message: Fields): Content {
     else if (RESULTS.includes(type)) content.results.push(resultOf(part));
     else if (CALLS.includes(type)) {
       const id = part.id ?? part.toolCallId ?? undefined;
-      content.calls.push({ id, name: textOf(part.name ?? part.toolName), args: part.input ?? part.arguments });
+      content.calls.push({
+        id,
+        name: textOf(part.name ?? part.toolName),
+        args: part.input ?? part.arguments ?? part.args,
+      });
     }
   }
   if (["tool", "function"].includes(roleIn(message)) && content.results.length === 0) {

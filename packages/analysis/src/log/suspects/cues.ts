@@ -17,7 +17,8 @@ const RAISED = /^[\w.]{0,80}(?:Error|Exception|Interrupt)\b/m;
 /** These mean failure wherever a tool says them. */
 const FAILED_COMMAND = anyOf(
   "i",
-  /\bexit ?(?:code|status):? {0,2}-?[1-9]/,
+  /\bexit(?:ed with)?[ _]?(?:code|status)["']?[:=]? {0,2}-?[1-9]/,
+  /\breturn_?code["']?[:=] {0,2}-?[1-9]/,
   /\bexecution failed\b/,
   /: command not found\b/,
   /: No such file or directory\b/,
