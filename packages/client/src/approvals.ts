@@ -114,7 +114,11 @@ export function approvalsOf(store: Store): Approvals {
       const { budget } = approval.details;
       if (budget) return decide(store, id, { decision: JSON.stringify(decision), adds: amountsFor(budget, given) });
       const outcome = approval.kind === "unknown_outcome" ? outcomeOf(approval, given) : checkAnswer(approval, given);
-      return decide(store, id, { decision: JSON.stringify(decision), outcome: JSON.stringify(outcome) });
+      return decide(store, id, {
+        decision: JSON.stringify(decision),
+        outcome: JSON.stringify(outcome),
+        asked: approval.asked,
+      });
     },
   };
 }

@@ -1,5 +1,5 @@
 import { DEFAULT_LIMITS, labelSchema, parse, type Range } from "@purser/core";
-import { readRegistry } from "@purser/store/fleet/registry";
+import { readRegistry, requireKeys } from "@purser/store/fleet/registry";
 import { ArtifactStore } from "@purser/store/run/artifacts";
 import type { Store } from "@purser/store/store";
 
@@ -18,7 +18,11 @@ export function artifactsOf(store: Store): ClientArtifacts {
   const open = (tenant: string | undefined): ArtifactStore =>
     new ArtifactStore(store, {
       tenant: parse(labelSchema.optional(), tenant, "invalid_option", "The tenant"),
-      limits: async () => (await readRegistry(store))?.registry.limits ?? DEFAULT_LIMITS,
+      async limits() {
+        const registered = await readRegistry(store);
+        requireKeys(store, registered);
+        return registered?.registry.limits ?? DEFAULT_LIMITS;
+      },
     });
   return {
     put: async (content, { tenant } = {}) => open(tenant).put(content),

@@ -19,6 +19,8 @@ interface ConnectOptions {
   fleet: string;
   /** Default: `REDIS_URL`. */
   redisUrl?: string;
+  /** Default: `PURSER_KEYS`. */
+  keys?: string;
 }
 
 type RoleOf<Of extends Fleet> = Of["agents"][number]["role"];
@@ -77,12 +79,12 @@ export function openClient<Of extends Fleet = Fleet>(store: Store): Client<Of> {
 
 /** Connects to a fleet. Give the fleet's type, `connect<typeof fleet>(…)`, to have roles, inputs and outputs checked. */
 export async function connect<Of extends Fleet = Fleet>(options: ConnectOptions): Promise<Client<Of>> {
-  const { fleet, redisUrl = process.env.REDIS_URL } = options;
+  const { fleet, keys, redisUrl = process.env.REDIS_URL } = options;
   if (!redisUrl) {
     throw new PurserError(
       "invalid_option",
       "There is no Redis to connect to. Pass `redisUrl` or set REDIS_URL; `purser up` prints the URL that it uses.",
     );
   }
-  return openClient(await Store.open({ fleet, redisUrl }));
+  return openClient(await Store.open({ fleet, redisUrl, keys }));
 }

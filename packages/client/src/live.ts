@@ -92,14 +92,19 @@ export async function extend(store: Store, id: string, given: Extension): Promis
 
 async function deliver(
   store: Store,
-  target: { id: string; name?: string; secret?: string },
+  to: { id: string; name?: string; secret?: string },
   given: unknown,
   once: Repeatable,
 ): Promise<{ applied: boolean }> {
   const payload = await encode(store, given, "The event's payload");
+  let target = to;
   for (let checked: string | undefined; ; ) {
     const reply = await actOnRun(store, "emit", { ...target, payload, checked }, once);
     if (reply.status === "done") return { applied: reply.applied };
+    if (reply.status === "named") {
+      target = { id: to.id, name: reply.name };
+      continue;
+    }
     if (reply.status === "full")
       throw overLimit("The run has 1,000 events, or 32 MiB of them, that it has not used. Check the event's name.");
     if (reply.status !== "check") throw new PurserError("too_late", "The run is over, so the event was not kept.");

@@ -10,7 +10,7 @@ import {
   parse,
   problemWith,
 } from "@purser/core";
-import { type MemoryListing, type Registry, readRegistry } from "@purser/store/fleet/registry";
+import { type MemoryListing, type Registry, readRegistry, requireKeys } from "@purser/store/fleet/registry";
 import { asLoser, asValue, idOfKey, type MemorySpace, memorySpace, storable } from "@purser/store/memory/entries";
 import { threadKey } from "@purser/store/run/threads";
 import type { Store } from "@purser/store/store";
@@ -133,6 +133,7 @@ export function memoryOf(store: Store, name: string, address: MemoryAddress): Cl
       const id = idOfKey(key);
       const { expectedVersion } = parse(setOptions, options, "invalid_option", "An option of memory.set");
       const { space, listing, registry } = await open();
+      requireKeys(store, { registry });
       const subject = `The value for the key "${key}" of the memory "${name}"`;
       const draft = { key, value: storable(given, subject, registry.limits), writer: CLIENT };
       const problem = problemWith(fromLooseSchema(listing.schema), draft.value);

@@ -17,7 +17,7 @@ import {
   traceparentSchema,
   unknownRoleError,
 } from "@purser/core";
-import { type Registered, readRegistry } from "@purser/store/fleet/registry";
+import { type Registered, readRegistry, requireKeys } from "@purser/store/fleet/registry";
 import { ARTIFACT_REFS, ArtifactStore } from "@purser/store/run/artifacts";
 import { Files } from "@purser/store/run/files";
 import { type NewRun, unknownRun } from "@purser/store/run/runs";
@@ -112,7 +112,7 @@ const optionsSchema = z
   });
 
 /** The playback of a replay or a successor, and the artifacts that it names. */
-type Source = NonNullable<NewRun["replay"]> & { refs?: readonly string[]; succeeds?: string };
+type Source = NonNullable<NewRun["replay"]> & { refs?: readonly string[]; succeeds?: string; family?: string[] };
 
 export class IdempotencyConflictError extends PurserError {
   constructor(readonly runId: string) {
@@ -152,6 +152,7 @@ async function planRun(
     after,
     messageId,
   } = parse(optionsSchema, options, "invalid_option", "An option of start");
+  requireKeys(store, registered);
   const { limits = DEFAULT_LIMITS, roles } = registered?.registry ?? {};
   if (roles && !Object.hasOwn(roles, role)) throw unknownRoleError("The run", role, Object.keys(roles));
   parse(nameSchema, role, "unknown_role", "The role's name");
@@ -195,7 +196,8 @@ async function planRun(
     digest: registered?.digest,
     growable: options[GROWABLE],
     uncached: options[UNCACHED],
-    artifacts: refs.size > 0 ? [...refs].slice(0, MAX_KEPT_REFS).map((ref) => artifacts.keyOf(ref)) : undefined,
+    artifacts: refs.size > 0 ? [...refs].slice(0, MAX_KEPT_REFS).flatMap((ref) => artifacts.keysOf(ref)) : undefined,
+    family: source?.family,
     replay: source && { of: source.of, ref: source.ref, goesOn: source.goesOn },
     context,
     tenant,

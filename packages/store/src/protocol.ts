@@ -58,13 +58,18 @@ type KnownLayout = { count: number; layout: JsonText };
 type Copy = { revision: string; packed: string };
 type CapsChange = { tenant: string; caps: JsonText; at: number };
 /** Scripts do not read a record, so its type is the reader's word. */
-type OnSpace<Given, Answer> = Transition<{ space: string; shards?: number } & Given, Answer | Moved>;
+type OnSpace<Given, Answer> = Transition<
+  { space: string; shards?: number; aliases?: Record<string, string> } & Given,
+  Answer | Moved
+>;
+/** What the codec adds to a start. */
+type Sealing = { seal?: string; message?: JsonText; alias?: string };
 type OneArtifact = { key: string; run?: string };
 
 /** Each transition, grouped by its file in lua/transitions. That file says what it does, and why it is safe to resend. */
 export interface Protocol {
   // start, stop
-  start: Transition<NewRun & { id: string; shards?: number; isReserved?: true }, Started | Reserved | Moved>;
+  start: Transition<NewRun & Sealing & { id: string; shards?: number; isReserved?: true }, Started | Reserved | Moved>;
   cancel: OnRun<Nothing, { applied: boolean }>;
   flip: Transition<
     { nonce: string; switch: string; on: boolean; terminate: boolean; isCopy?: boolean },
@@ -92,8 +97,11 @@ export interface Protocol {
     Done<Nothing> | Undone<"provisional"> | Refused
   >;
   emit: OnRun<
-    Once & { name?: string; secret?: string; payload?: JsonText; checked?: JsonText },
-    Done<{ runId: string }> | Undone<"full"> | { status: "check"; name: string; schema: JsonText }
+    Once & { name?: string; secret?: string; payload?: JsonText; checked?: JsonText; isNameless?: true },
+    | Done<{ runId: string }>
+    | Undone<"full">
+    | { status: "check"; name: string; schema: JsonText }
+    | { status: "named"; name: string }
   >;
 
   // views
@@ -116,14 +124,17 @@ export interface Protocol {
 
   // decide
   decide: Transition<
-    { id: string; nonce: string; decision: JsonText; outcome?: JsonText; adds?: Amounts },
+    { id: string; nonce: string; decision: JsonText; outcome?: JsonText; adds?: Amounts; asked?: string },
     { applied: boolean; decision: Decision } | undefined
   >;
   readApproval: Transition<{ id: string }, { approval: StoredApproval; decision?: Decision } | undefined>;
   listApprovals: Transition<{ within: string; after?: string }, StoredApproval[]>;
 
   // artifacts, threads
-  putArtifact: Transition<OneArtifact & { number: number; chunk: JsonText; length?: number; keptMs?: number }, boolean>;
+  putArtifact: Transition<
+    OneArtifact & { number: number; chunk: JsonText; length?: number; total?: number; keptMs?: number },
+    boolean
+  >;
   readArtifact: Transition<OneArtifact & { number?: number }, { length: number; chunk?: string } | undefined>;
   readThread: Transition<{ thread: string; from: number; upTo?: number }, ThreadEntry[]>;
   readThreadHead: Transition<{ thread: string }, { length: number; liveRun?: string }>;
@@ -155,6 +166,7 @@ export interface Protocol {
     },
     true
   >;
+  shareSecret: Transition<{ copies?: Record<string, string>; had?: number }, Record<string, string>>;
   readRegistry: Transition<Nothing, Registered | undefined>;
   setCaps: Transition<{ tenant: string; caps: JsonText }, true>;
   readCaps: Transition<{ tenant: string }, Partial<StoredCaps>>;
@@ -217,7 +229,10 @@ export interface Protocol {
     { answers: SliceAnswer[]; recalls: { shard: number; name: string }[] }
   >;
   acceptSlices: Transition<{ answers: SliceAnswer[] }, undefined>;
-  reserveKey: Transition<{ key: string; request: string; id: string; shards?: number }, Reserved | Moved>;
+  reserveKey: Transition<
+    { key: string; request?: string; alias?: string; id: string; shards?: number },
+    Reserved | Moved
+  >;
   voidRun: Transition<{ id: string }, { standsFor?: string }>;
   releaseKey: Transition<{ key: string; id: string }, undefined>;
   takeReservations: Transition<Nothing, { key: string; id: string }[]>;

@@ -13,6 +13,9 @@ import { type Confirmation, Durability, type Mark } from "./durability/durabilit
 import { Queues } from "./fleet/queues.js";
 import type { Args, Reply, TransitionName } from "./protocol.js";
 import { describeFault, type Fault } from "./run/faults.js";
+import { CODECS } from "./sealing/codec.js";
+import type { Keyring } from "./sealing/keyring.js";
+import type { Codec } from "./sealing/types.js";
 
 const RETRY_MS = 250;
 /** How long a client's write may go unconfirmed by replicas before the client is told so. */
@@ -42,6 +45,7 @@ export interface ShardOptions extends ConnectionOptions {
   redisUrl: string;
   index: number;
   prefix: string;
+  keys: Keyring;
   /** Told of trouble that no caller is waiting to hear of. */
   report(message: string): void;
   /** Told how many shards a script has found that the fleet has, if that is more than one. */
@@ -52,6 +56,7 @@ export interface ShardOptions extends ConnectionOptions {
 export class Shard {
   readonly index: number;
   readonly prefix: string;
+  readonly keys: Keyring;
   readonly queues: Queues;
   readonly channels: Channels;
   readonly durability: Durability;
@@ -68,6 +73,7 @@ export class Shard {
   ) {
     this.index = options.index;
     this.prefix = options.prefix;
+    this.keys = options.keys;
     this.queues = new Queues(redis, this.prefix);
     this.channels = new Channels(redis, this.index > 0);
     this.durability = new Durability(this, parseRedisUrl(options.redisUrl).options.durability === "off");
@@ -112,7 +118,19 @@ export class Shard {
 
   /** Runs one transition. It may be sent more than once, so each is idempotent. */
   call<Name extends TransitionName>(transition: Name, args: Args<Name>): Promise<Reply<Name>> {
-    return this.request(transition, JSON.stringify(args));
+    if (!(transition in CODECS)) return this.request(transition, JSON.stringify(args));
+    return this.coded(transition, args, (sealed) => this.request(transition, JSON.stringify(sealed)));
+  }
+
+  /** Seals what `send` is given, and opens what it gives. */
+  private async coded<Name extends TransitionName>(
+    transition: Name,
+    args: Args<Name>,
+    send: (sealed: Args<Name>) => Promise<Reply<Name>>,
+  ): Promise<Reply<Name>> {
+    const { seal, open } = (CODECS as Partial<Record<Name, Codec<Name>>>)[transition] ?? {};
+    const reply = await send(seal?.(this.keys, args) ?? args);
+    return open && reply != null ? open(this.keys, args, reply) : reply;
   }
 
   private async request<Result>(transition: TransitionName, args: string): Promise<Result> {
@@ -131,7 +149,16 @@ export class Shard {
   }
 
   /** Runs a client's write, and resolves only once Redis cannot lose it. It takes effect sooner than that. */
-  async commit<Name extends TransitionName>(
+  commit<Name extends TransitionName>(
+    transition: Name,
+    args: Args<Name>,
+    meanwhile?: (result: NonNullable<Reply<Name>>) => Promise<unknown>,
+  ): Promise<Reply<Name>> {
+    return this.coded(transition, args, (sealed) => this.commitRaw(transition, sealed, meanwhile));
+  }
+
+  /** The same, with nothing sealed or opened. */
+  async commitRaw<Name extends TransitionName>(
     transition: Name,
     given: Args<Name>,
     meanwhile?: (result: NonNullable<Reply<Name>>) => Promise<unknown>,

@@ -3,6 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, nameSchema, PurserError, parse } from "@purser/core";
 import type { ConnectionOptions } from "./connection/connection.js";
 import { closed } from "./connection/errors.js";
+import { Keyring } from "./sealing/keyring.js";
+import { shareSecret } from "./sealing/secret.js";
 import { Shard } from "./shard.js";
 import { type Layout, ONE_SHARD, prefixOf, shardIndexOf } from "./shards/layout.js";
 
@@ -12,6 +14,8 @@ const REOPEN_MS = 1_000;
 export interface StoreOptions extends ConnectionOptions {
   fleet: string;
   redisUrl: string;
+  /** Default: `PURSER_KEYS`. */
+  keys?: string;
   /** Told of trouble that no caller is waiting to hear of. Default: a process warning. */
   onTrouble?: (message: string) => void;
 }
@@ -19,6 +23,7 @@ export interface StoreOptions extends ConnectionOptions {
 /** One fleet in Redis: its shards, each opened when it is first needed. The modules beside this one say what can be done. */
 export class Store {
   readonly fleet: string;
+  readonly keys: Keyring;
   /** As far as this process knows. Any script tells it of growth. */
   layout: Layout = ONE_SHARD;
   /** Why each shard that was last found down was so. */
@@ -31,6 +36,7 @@ export class Store {
 
   private constructor(private readonly options: StoreOptions) {
     this.fleet = options.fleet;
+    this.keys = new Keyring(options.keys ?? process.env.PURSER_KEYS, options.fleet);
   }
 
   /** Only shard 0 has to be up. */
@@ -40,6 +46,7 @@ export class Store {
     await store.attempt(0);
     try {
       await store.refresh();
+      await shareSecret(store.home);
     } catch (error) {
       await store.close();
       throw error;
@@ -85,6 +92,7 @@ export class Store {
     return Shard.open({
       ...this.options,
       index,
+      keys: this.keys,
       prefix: prefixOf(this.fleet, tag),
       report: (message) => this.report(message),
       onCount: (shards) => void (shards > this.count && this.opened.has(0) && this.learn().catch(() => {})),

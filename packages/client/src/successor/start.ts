@@ -87,6 +87,7 @@ export async function startSuccessor(
     succeeds: last?.endedAt ? of : undefined,
     ref,
     goesOn: true,
+    family: covers,
     refs: json.match(ARTIFACT_REFS) ?? [],
   } as const;
   return new Starter(store).start(role, input, options, source);

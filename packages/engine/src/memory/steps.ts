@@ -22,7 +22,8 @@ function operationOf(scope: Scope, what: unknown): Operation {
   const key = digest(what);
   counts.set(key, (counts.get(key) ?? 0) + 1);
   const { id, order } = scope.instance;
-  return { op: digest([scope.firstRunId, id, key, counts.get(key)]), deadline: order.deadline };
+  const op = digest([scope.firstRunId, id, key, counts.get(key)]);
+  return { op: scope.execution.seal ? scope.artifacts.store.keys.hash(op) : op, deadline: order.deadline };
 }
 
 /** A journalled step. It waits for as long as Redis could lose its write, as a call waits to begin. */

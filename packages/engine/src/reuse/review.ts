@@ -1,5 +1,6 @@
 import { type Amounts, CLIENT, DIMENSIONS } from "@purser/core";
 import type { JournalEntry } from "@purser/store/agent/turns";
+import { readJournal } from "@purser/store/run/journals";
 import { type AgentRecord, readWholeRun } from "@purser/store/run/runs";
 import type { Scope } from "../runtime/scope.js";
 
@@ -15,13 +16,13 @@ export interface Review {
   objection?: { why: string; isLasting?: true };
 }
 
-function objectionTo(
+async function objectionTo(
   { agent, instance }: Scope,
   isOwn: boolean,
-  entries: JournalEntry[],
-  labels: Map<number, string>,
-): Review["objection"] {
-  for (const entry of entries) {
+  entries: AsyncIterable<JournalEntry>,
+): Promise<Review["objection"]> {
+  const labels = new Map<number, string>();
+  for await (const entry of entries) {
     if ("outcome" in entry) {
       const { outcome } = entry;
       const label = labels.get(entry.step) ?? "";
@@ -47,7 +48,6 @@ function objectionTo(
 export async function review(scope: Scope): Promise<Review> {
   const { runId, id } = scope.instance;
   const { store } = scope.artifacts;
-  const shard = await store.shardOf(runId);
   const family = new Map<number, AgentRecord>();
   const cost: Amounts = {};
   // A child always comes after its parent.
@@ -60,14 +60,8 @@ export async function review(scope: Scope): Promise<Review> {
     const isOwn = agent.id === id;
     if (!isOwn && agent.stopReason !== "done" && !agent.handedTo)
       return { cost, objection: { why: "a delegate did not finish" } };
-    const labels = new Map<number, string>();
-    for (let from = 0; ; ) {
-      const entries = (await shard.call("readJournal", { id: runId, index, from })) ?? [];
-      if (entries.length === 0) break;
-      const objection = objectionTo(scope, isOwn, entries, labels);
-      if (objection) return { cost, objection };
-      from += entries.length;
-    }
+    const objection = await objectionTo(scope, isOwn, readJournal(store, runId, index));
+    if (objection) return { cost, objection };
   }
   return { cost };
 }

@@ -3,7 +3,10 @@ import { setMaxListeners } from "node:events";
 import { setImmediate as nextMacrotask } from "node:timers/promises";
 import { PurserError, Wakeup } from "@purser/core";
 import type { Outcome } from "@purser/store/agent/steps";
-import type { Ending, JournalEntry } from "@purser/store/agent/turns";
+import type { Ending, Instance, JournalEntry } from "@purser/store/agent/turns";
+import { unlessRefused } from "@purser/store/sealing/errors";
+import { InstanceSeal } from "@purser/store/sealing/instance";
+import type { Keyring } from "@purser/store/sealing/keyring";
 import type { Reel } from "../replay/reel.js";
 import { isModelCall, Matching, type Mismatch } from "./matching.js";
 import { Outbox } from "./outbox.js";
@@ -41,7 +44,21 @@ export class Execution {
   private isDiscarded = false;
   private controller: AbortController | undefined;
 
-  constructor(readonly tenant?: string) {}
+  /** `seal` is for an instance of a sealed run. */
+  constructor(
+    readonly tenant?: string,
+    readonly seal?: InstanceSeal,
+  ) {}
+
+  /** Starts `handler` on the instance, once that is opened. If it cannot be, the execution's first turn meets the reason. */
+  static of(keys: Keyring, ref: string, stored: Instance, handler: (instance: Instance) => Promise<Ending>): Execution {
+    const execution = unlessRefused(
+      () => new Execution(stored.tenant, InstanceSeal.of(keys, ref, stored)),
+      (error) => Object.assign(new Execution(), { fault: { error } }),
+    );
+    if (!execution.fault) execution.start(() => handler(execution.seal?.instance ?? stored));
+    return execution;
+  }
 
   get signal(): AbortSignal {
     this.controller ??= new AbortController();
@@ -62,11 +79,15 @@ export class Execution {
         (ending) => {
           this.ending = ending;
         },
-        (error) => {
-          this.fault = { error };
-        },
+        (error) => this.halt(error),
       )
       .finally(this.wakeup.notify);
+  }
+
+  /** Gives the handler nothing more, and has its turn meet this error. */
+  halt(error: unknown): void {
+    this.fault ??= { error };
+    this.wakeup.notify();
   }
 
   /** Resolves with the step's outcome, good or bad. `otherwise` is asked only if the journal has another step in its place. */
@@ -138,9 +159,16 @@ export class Execution {
   }
 
   /** Takes entries that start at position `from`, passing over those that it has. False if that leaves a gap. */
-  receive(from: number, entries: JournalEntry[]): boolean {
+  receive(from: number, entries: JournalEntry[], { isOwn = false } = {}): boolean {
     if (from > this.received) return false;
-    const fresh = entries.slice(this.received - from);
+    let fresh = entries.slice(this.received - from);
+    const { seal } = this;
+    try {
+      if (seal) fresh = fresh.map((entry) => (isOwn ? seal.own(entry) : seal.entry(entry)));
+    } catch (error) {
+      this.halt(error);
+      return true;
+    }
     this.inbox.push(...fresh);
     this.bytes += sizeOf(fresh);
     this.received += fresh.length;

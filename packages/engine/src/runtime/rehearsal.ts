@@ -23,12 +23,11 @@ async function rehearseAgent(store: Store, fleet: Fleet, runId: string, index: n
   const stored = await readInstance(shard, `${runId}.${index}`);
   if (!stored || stored.past.steps === 0) return undefined;
   const log = createLogger("silent");
-  const execution = new Execution(stored.instance.tenant);
-  execution.matching.past = stored.past;
-  execution.start(async () => {
-    const { scope, earlier } = await prepare(store, fleet, stored.instance, execution);
+  const execution = Execution.of(store.keys, `${runId}.${index}`, stored.instance, async (instance) => {
+    const { scope, earlier } = await prepare(store, fleet, instance, execution);
     return runHandler(scope, earlier, () => log);
   });
+  execution.matching.past = execution.seal?.past(stored.past) ?? stored.past;
   try {
     for (let entries = stored.entries; entries.length > 0; ) {
       // Entries that came after `past` was read may rest on patches that it lacks.

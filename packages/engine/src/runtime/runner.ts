@@ -79,7 +79,7 @@ export class Runner implements TurnHost {
     if (!resumed) return;
     const { execution, log } = resumed;
     execution.seen = seen ?? -1;
-    execution.matching.past = claimed.past;
+    execution.matching.past = execution.seal?.past(claimed.past) ?? claimed.past;
     execution.receive(seen ?? 0, claimed.entries);
     const turn = new Turn(this, shard, claimed, execution, log);
     this.turns.set(ref, turn);
@@ -101,17 +101,16 @@ export class Runner implements TurnHost {
     // A cache is ahead of the journal only if Redis has lost writes; it is of no use then.
     if (cached && !instance && cached.execution.received <= length) return cached;
     cached?.execution.discard();
-    if (instance) return this.start(instance);
+    if (instance) return this.start(ref, instance);
     const stored = await readInstance(shard, ref, epoch);
-    const started = stored && this.start(stored.instance);
+    const started = stored && this.start(ref, stored.instance);
     started?.execution.receive(0, stored?.entries ?? []);
     return started;
   }
 
-  private start(instance: Instance): Resumable {
-    const log = (): Logger => this.log.child({ run: instance.runId, agent: instance.id, role: instance.role });
-    const execution = new Execution(instance.tenant);
-    execution.start(async () => {
+  private start(ref: string, stored: Instance): Resumable {
+    const log = (): Logger => this.log.child({ run: stored.runId, agent: stored.id, role: stored.role });
+    const execution = Execution.of(this.store.keys, ref, stored, async (instance) => {
       const { scope, earlier } = await prepare(this.store, this.fleet, instance, execution, this.publicUrl);
       execution.bytes += sizeOf([instance, earlier, scope.task, scope.thread.earlier]);
       return runHandler(scope, earlier, log);

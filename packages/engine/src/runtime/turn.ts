@@ -16,6 +16,8 @@ import {
 import { reasonOf } from "@purser/store/connection/errors";
 import type { Mark } from "@purser/store/durability/durability";
 import { spreadPause } from "@purser/store/fleet/controls";
+import { isUnopenable, TAMPERED, UNKNOWN_KEY } from "@purser/store/sealing/errors";
+import type { TrySeal } from "@purser/store/sealing/instance";
 import type { Shard } from "@purser/store/shard";
 import type { SwitchReader } from "@purser/store/shards/switches";
 import type { Store } from "@purser/store/store";
@@ -100,10 +102,8 @@ export class Turn {
     try {
       end = await this.loop();
     } catch (error) {
-      this.log().error({ err: error, reason: reasonOf(error) }, "a turn failed");
-      const note = "Its worker met an internal error; see that worker's log. It will be tried again.";
       // If this fails too, the next reconcile makes the instance due.
-      end = await this.park(note).catch(() => "lost" as const);
+      end = await this.giveUp(error).catch(() => "lost" as const);
     } finally {
       for (const controller of this.unconfirmed) controller.abort();
       for (const [step, controller] of this.calls) {
@@ -131,7 +131,9 @@ export class Turn {
       const isCurrent = progress === "caught_up" && !isBehind;
 
       if (isCurrent && execution.ending && !outbox.hasAsks) {
-        await leave(this.shard, this.standing, { ending: execution.ending });
+        await leave(this.shard, this.standing, {
+          ending: execution.seal?.ending(execution.ending) ?? execution.ending,
+        });
         return "ended";
       }
       if (host.isDraining()) for (const controller of this.unconfirmed) controller.abort();
@@ -165,8 +167,9 @@ export class Turn {
     this.isPoked = false;
     const sentAt = Date.now();
     const patches = execution.matching.newPatches.splice(0);
+    const { seal } = execution;
     const reply = await advance(this.shard, this.lease, {
-      ...batch,
+      ...(seal?.batch(batch) ?? batch),
       patches: patches.length > 0 ? patches : undefined,
       idle,
       from,
@@ -176,7 +179,7 @@ export class Turn {
     this.length = reply.length;
     execution.receive(from, reply.entries);
     const go = new Set(reply.go);
-    const grants = new Map(reply.grants?.map((grant) => [grant.step, grant]));
+    const grants = new Map(reply.grants?.map((grant) => [grant.step, seal?.grant(grant) ?? grant]));
     const { mark } = reply;
     const awaited = mark && !this.shard.durability.accepts(mark) ? mark : undefined;
     for (const attempt of batch.tries)
@@ -205,9 +208,13 @@ export class Turn {
     step.isUnsafe ||= grant?.isUnsafe ?? false;
     const controller = new AbortController();
     this.calls.set(step, controller);
+    const seal = this.execution.seal?.ofTry(attempt.step);
+    const store = (report: Report): Promise<boolean> => this.report(attempt, report, seal);
     const call = async (): Promise<void> => {
       const callId = `${this.lease.ref.split(".")[1]}.${attempt.step}`;
-      const streamer = new Streamer(callId, (progress) => reportProgress(this.shard, this.lease, attempt, progress));
+      const streamer = new Streamer(callId, (progress) =>
+        reportProgress(this.shard, this.lease, attempt, seal?.progress(progress) ?? progress),
+      );
       const isSafe = (!awaited && this.shard.index === 0) || (await this.isCleared(step, awaited, controller));
       // If this process was frozen for longer than its lease, a person may have had the call made elsewhere since.
       const isStale = step.isUnsafe && Date.now() - sentAt > Math.max(this.host.leaseMs, LEAST_STALE_MS);
@@ -219,9 +226,9 @@ export class Turn {
       if (report.pause && step.capability) {
         spreadPause(this.host.store, this.shard, step.capability.name, report.pause.ms).catch(() => {});
       }
-      const isStored = await this.report(attempt, report);
+      const isStored = await store(report);
       void late
-        ?.then((after) => (report.isRunning || after.outcome !== undefined) && this.report(attempt, after))
+        ?.then((after) => (report.isRunning || after.outcome !== undefined) && store(after))
         .then(this.execution.wakeup.notify);
       this.calls.delete(step);
       if (!isStored || !report.outcome) this.execution.retry(step.number);
@@ -237,13 +244,13 @@ export class Turn {
     });
   }
 
-  private async report(attempt: Try, report: Report): Promise<boolean> {
+  private async report(attempt: Try, report: Report, seal: TrySeal | undefined): Promise<boolean> {
     this.reporting++;
     try {
-      const { position } = await settle(this.shard, this.standing, attempt, report);
+      const { position } = await settle(this.shard, this.standing, attempt, seal?.report(report) ?? report);
       // The outcome is parsed from its JSON, so the handler sees now exactly what a replay will see.
       const entry = { step: attempt.step, outcome: JSON.parse(report.outcome ?? "{}") };
-      if (position === undefined || !this.execution.receive(position, [entry])) this.poke();
+      if (position === undefined || !this.execution.receive(position, [entry], { isOwn: true })) this.poke();
       return true;
     } catch (error) {
       this.log().error(
@@ -256,8 +263,25 @@ export class Turn {
     }
   }
 
+  /** Forged content ends the instance. Anything else may pass, as a missing key does with the next deploy. */
+  private async giveUp(error: unknown): Promise<TurnEnd> {
+    if (!isUnopenable(error)) {
+      this.log().error({ err: error, reason: reasonOf(error) }, "a turn failed");
+      return this.park("Its worker met an internal error; see that worker's log. It will be tried again.");
+    }
+    this.log().error({ code: error.code, reason: error.message }, "stored content was refused");
+    if (error.code === "unknown_key") {
+      await leave(this.shard, this.lease, { note: JSON.stringify(UNKNOWN_KEY) });
+      return "parked";
+    }
+    const ending = { stopReason: "failed", error: JSON.stringify({ code: error.code, message: TAMPERED }) } as const;
+    await leave(this.shard, this.lease, { ending });
+    return "ended";
+  }
+
   private async park(note: string): Promise<TurnEnd> {
-    await leave(this.shard, this.lease, { note: JSON.stringify(note) });
+    const json = JSON.stringify(note);
+    await leave(this.shard, this.lease, { note: this.execution.seal?.note(json) ?? json });
     return "parked";
   }
 }

@@ -18,6 +18,8 @@ const LAST_WORDS_MS = 2_000;
 export interface WorkerOptions {
   fleet: Fleet;
   redisUrl: string;
+  /** Default: `PURSER_KEYS`. */
+  keys?: string;
   /** Default: all of the fleet's. */
   roles?: readonly string[];
   log: Logger;
@@ -51,6 +53,7 @@ async function briefly(work: Promise<unknown>): Promise<void> {
 export async function startWorker({
   fleet,
   redisUrl,
+  keys,
   roles,
   log,
   cache = true,
@@ -64,6 +67,7 @@ export async function startWorker({
   const store = await Store.open({
     fleet: fleet.name,
     redisUrl,
+    keys,
     patient: true,
     onTrouble: (message) => log.error(message),
   });

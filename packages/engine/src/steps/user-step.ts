@@ -1,5 +1,6 @@
 import { type Cost, encodePayload, labelSchema, leftoverOf, parse, type StepInfo } from "@purser/core";
 import type { Report } from "@purser/store/agent/turns";
+import { isUnopenable } from "@purser/store/sealing/errors";
 import { z } from "zod";
 import { insideStep } from "../runtime/execution.js";
 import type { Scope } from "../runtime/scope.js";
@@ -23,7 +24,10 @@ export function stepQuestion(
       const outcome = succeeded(encodePayload(result, `The result of the step "${name}"`, fleet.limits));
       return { ...meter.finished, outcome, leftover: leftoverOf(fn, result) };
     } catch (error) {
-      if (signal.aborted) return meter.interrupted({ isRunning: false });
+      // The instance is parked, and a worker that has the key makes this step again.
+      const lacksKey = isUnopenable(error) && error.code === "unknown_key";
+      if (lacksKey) execution.halt(error);
+      if (signal.aborted || lacksKey) return meter.interrupted({ isRunning: false });
       return { ...meter.finished, outcome: failed(stepErrorOf(error, "step_failed")) };
     }
   };

@@ -26,8 +26,9 @@ function Approvals.expiryOf(approval)
 end
 
 function Approvals.view(approval)
+  local run = Runs.get(approval.run)
   return {
-    id = approval.id, kind = approval.kind, runId = approval.run, tenant = Runs.get(approval.run).tenant, agent = approval.agent,
+    id = approval.id, kind = approval.kind, runId = approval.run, tenant = run.tenant, seal = run.seal, agent = approval.agent,
     createdAt = approval.createdAt, expiresAt = Approvals.expiryOf(approval),
     details = Json.raw(approval.details), doubt = Json.raw(approval.doubt), resultSchema = Json.raw(approval.resultSchema),
   }

@@ -28,6 +28,12 @@ function Spaces.isMisplaced(args)
   return shards and (args.shards or 1) < shards and redis.call("EXISTS", Spaces.key(args.space), Spaces.key(args.space, "ledger")) == 0
 end
 
+-- While a fleet moves to sealing, a key may be under the other id that `args.aliases` gives for it.
+function Spaces.idOf(args, id)
+  local alias = args.aliases and args.aliases[id]
+  return alias and redis.call("HEXISTS", Spaces.key(args.space), alias) == 1 and alias or id
+end
+
 function Spaces.head(space, id)
   local packed = redis.call("HGET", Spaces.key(space), id)
   return packed and cmsgpack.unpack(packed) or { version = 0, first = 0, next = 0 }

@@ -51,7 +51,8 @@ function Board.refusal(run, key, kind)
   return { code = "wrong_entry_kind", message = message }
 end
 
-function Board.write(agent, key, kind, value)
+-- Two seals of one value differ, so a sealed value comes with a `gist` to compare.
+function Board.write(agent, key, kind, value, gist)
   local hash, head = Board.key(agent.run), Board.head(agent.run, key)
   if not head.kind then
     head.kind = kind
@@ -62,7 +63,7 @@ function Board.write(agent, key, kind, value)
   Records.save(head)
   local entry = Json.encode({ value = Json.raw(value), version = head.version, writer = agent.id, writtenAt = now })
   redis.call("HSET", hash, head.version .. ":" .. key, entry)
-  if kind ~= "lease" then Trail.note(agent, "board " .. key .. " " .. value) end
+  if kind ~= "lease" then Trail.note(agent, "board " .. key .. " " .. (gist or value)) end
   Deferred.add("announce", agent.run, key)
   return head.version
 end

@@ -29,6 +29,11 @@ function Keys.find(key)
   if stored ~= "" then redis.call("HDEL", Keys.hash, key) end
 end
 
+-- While a fleet moves to sealing, a request has two hashes.
+function Keys.isFor(args, request)
+  return request == args.request or request == args.alias
+end
+
 function Keys.checkLater(key, id)
   local policy = Fleet.policy()
   redis.call("ZADD", Keys.reservations, now + math.max(policy and policy.retentionMs or 0, LEAST_CHECK_MS), key .. " " .. id)

@@ -2,6 +2,7 @@
   agents, live  instances ever made, and those not yet closed
   seq           the last envelope's number
   replay        { of, ref, goesOn }: the run that it plays again or goes on from, and the artifact that says how
+  seal          if it is sealed: what processes check its tenant and its thread against
   damaged       why it was given up (see faults.lua)
   capped        it began under caps, and so is counted for the fleet (see caps.lua); `counted`, for its tenant alone
   startsAt      it was started for this later time

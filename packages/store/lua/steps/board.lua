@@ -35,7 +35,7 @@ Kinds.write = {
     if refused then return Outcomes.refuse(agent, step, refused) end
     local head = Board.head(agent.run, step.key)
     if step.reason or step.as == "fact" and head.version ~= step.expectedVersion then return keepConflict(agent, step, head) end
-    Outcomes.resolve(agent, step, { value = { ok = true, version = Board.write(agent, step.key, step.as, step.value) } })
+    Outcomes.resolve(agent, step, { value = { ok = true, version = Board.write(agent, step.key, step.as, step.value, step.gist) } })
     local lock = step.unlock and Steps.get(agent, step.unlock)
     if lock then Outcomes.close(agent, lock) end
   end,

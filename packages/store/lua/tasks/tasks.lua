@@ -149,7 +149,7 @@ function Tasks.answer(agent, ending)
   Records.save(parent)
   local join = task.join and Steps.get(parent, task.join)
   if join then Outcomes.deliver(parent, join, task.answer, task.answerId) end
-  if payload.ok then Trail.note(parent, "result " .. agent.role .. " " .. (ending.output or "")) end
+  if payload.ok then Trail.note(parent, "result " .. agent.role .. " " .. (ending.gist or ending.output or "")) end
   -- This may have been the last instance that could have sent the others anything.
   if Waits.allBlocked(Runs.get(agent.run)) then Waits.review(parent) end
 end

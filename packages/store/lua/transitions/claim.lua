@@ -34,7 +34,7 @@ local SERVING_MS, FAIR_WAIT_MS = 1000, 250
 local function describe(agent, run)
   return {
     runId = run.id, id = agent.id, role = agent.role, tenant = run.tenant, isChild = agent.parent ~= nil, format = Agents.format(agent),
-    uncached = run.uncached,
+    uncached = run.uncached, seal = run.seal,
     traceparent = run.traceparent, replay = run.replay and run.replay.ref,
     context = Json.raw(redis.call("HGET", Runs.key(run.id), "context") or nil),
     order = Log.read(run.id, agent.orderSeq).payload,

@@ -10,7 +10,7 @@ local Keys = require("run/keys")
 ]]
 function Transitions.reserveKey(args)
   local id, request = Keys.find(args.key)
-  if id then return { status = "reserved", id = id, isSame = request == args.request } end
+  if id then return { status = "reserved", id = id, isSame = Keys.isFor(args, request) } end
   if (args.shards or 1) < (shards or 1) then return { status = "moved" } end
   Keys.reserve(args.key, args.id, args.request)
   return { status = "reserved", id = args.id, isSame = true }

@@ -67,11 +67,13 @@ end
 --[[ A run that ended badly keeps the event for one that may go on from it.
   Args   name, or the hash of a callback's `secret`; payload (JSON); checked (the schema that it has passed)
   Reply  also { status = check, name, schema }: a wait has this schema, so the caller is to check it and send it again
+         or { status = named, name } if it `isNameless`: a sealed payload has to name its event
 ]]
 function Transitions.emit(args)
   local run = Events.runFor(args.id)
   local name = run and (args.name or Events.allowedBy(run, args.secret))
   if not name then return nil end
+  if args.isNameless then return { status = "named", name = name } end
   return Receipts.once(Events.key(run), args, function()
     if run.stopReason == "done" or run.successor then return TOO_LATE end
     local _, waiting = Events.waiterOf(run, name)

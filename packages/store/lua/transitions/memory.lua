@@ -21,11 +21,12 @@ end
 function Transitions.readMemory(args)
   if Spaces.isMisplaced(args) then return MOVED end
   local slots, receipt = {}, Receipts.find(args.op)
-  for position, id in ipairs(args.ids) do
+  for position, given in ipairs(args.ids) do
+    local id = Spaces.idOf(args, given)
     local head = Spaces.head(args.space, id)
     slots[position] = { version = head.version, record = Json.raw(Spaces.value(args.space, id, head)) }
   end
-  return { now = now, slots = Json.list(slots), done = receipt and doneOf(args.space, args.ids[1], receipt) }
+  return { now = now, slots = Json.list(slots), done = receipt and doneOf(args.space, Spaces.idOf(args, args.ids[1]), receipt) }
 end
 
 --[[ Writes to one key, if it is as the caller read it.
@@ -36,7 +37,7 @@ end
 ]]
 function Transitions.writeMemory(args)
   if Spaces.isMisplaced(args) then return MOVED end
-  local space, id = args.space, args.id
+  local space, id = args.space, Spaces.idOf(args, args.id)
   local head = Spaces.head(space, id)
   if Receipts.find(args.op) or head.version ~= args.version or Spaces.isLive(head) ~= args.wasLive then return { status = "stale" } end
   if args.as == "value" and not head.at and Spaces.count(space) >= args.most then return { status = "full" } end
@@ -61,10 +62,11 @@ end
 function Transitions.attachVectors(args)
   if Spaces.isMisplaced(args) then return MOVED end
   for _, given in ipairs(args.vectors) do
-    local head = Spaces.head(args.space, given.id)
+    local id = Spaces.idOf(args, given.id)
+    local head = Spaces.head(args.space, id)
     if head.at and head.version == given.version then
-      redis.call("HSET", Spaces.key(args.space), "v" .. given.id, given.vector)
-      Spaces.save(args.space, given.id, head)
+      redis.call("HSET", Spaces.key(args.space), "v" .. id, given.vector)
+      Spaces.save(args.space, id, head)
     end
   end
   Batch.count(#args.vectors)
@@ -74,10 +76,11 @@ end
 -- Reply  { records, start (the position of the first), next (if there are more) }: one batch of the key's log, from the position `from`
 function Transitions.readMemoryLog(args)
   if Spaces.isMisplaced(args) then return MOVED end
-  local head, records, bytes = Spaces.head(args.space, args.id), {}, 0
+  local id = Spaces.idOf(args, args.id)
+  local head, records, bytes = Spaces.head(args.space, id), {}, 0
   local position = head.at and not Spaces.isLive(head) and head.next or math.max(args.from, head.first)
   while position < head.next and #records < Batch.ITEMS and bytes < PAGE_BYTES do
-    local record = Spaces.record(args.space, args.id, head, position)
+    local record = Spaces.record(args.space, id, head, position)
     records[#records + 1], bytes, position = Json.raw(record), bytes + #record, position + 1
   end
   Batch.count(#records)

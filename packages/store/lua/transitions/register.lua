@@ -54,3 +54,16 @@ function Transitions.setCaps(args)
   TenantCaps.set(args.tenant, args.caps, math.max(realMicros, Tenants.capsChangedAt() + 1))
   return true
 end
+
+--[[ On shard 0: the copies of the secret that keyed hashes come from, each sealed under one key (see keyring.ts).
+  Args    copies  by key id: to add, if there are still just the `had` that the caller saw
+  Reply   all of them
+  Resend  safe
+]]
+function Transitions.shareSecret(args)
+  local key, all = prefix .. "keyring", {}
+  for id, copy in pairs(redis.call("HLEN", key) == args.had and args.copies or {}) do redis.call("HSET", key, id, copy) end
+  local fields = redis.call("HGETALL", key)
+  for position = 1, #fields, 2 do all[fields[position]] = fields[position + 1] end
+  return all
+end

@@ -27,6 +27,7 @@ local Effects = require("tasks/effects")
           event        JSON, published if the outcome counts
           text         JSON: all that a model said, likewise
           gist         a hash of a model's reply
+          outcomeGist  a hash of a sealed outcome
           isFinal      that reply is the answer of a model that listens (see steering.lua)
           leftover     what the instance now has under way outside (see leftovers.lua)
           health       ok | failed, for the breaker
@@ -59,7 +60,7 @@ function Transitions.settle(args)
   if agent.losses then Delivery.acquit(agent) end
   if args.event then Log.event(agent, Json.raw(args.event)) end
   if step.capability and step.capability.kind == "tool" and args.health == "ok" then
-    Trail.note(agent, "tool " .. step.capability.name .. " " .. step.hash .. " " .. args.outcome)
+    Trail.note(agent, "tool " .. step.capability.name .. " " .. step.hash .. " " .. (args.outcomeGist or args.outcome))
   end
   Effects.finish(agent, step, args.outcome)
   if args.gist then Trail.noteReply(agent, args.gist) end

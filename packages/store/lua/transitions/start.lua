@@ -23,8 +23,8 @@ end
 local function earlierReply(args)
   local earlier, request, isReserved
   if args.idempotencyKey then earlier, request, isReserved = Keys.find(args.idempotencyKey) end
-  if isReserved then return { status = "reserved", id = earlier, isSame = request == args.request } end
-  if earlier then return { status = request == args.request and "started" or "key_taken", id = earlier } end
+  if isReserved then return { status = "reserved", id = earlier, isSame = Keys.isFor(args, request) } end
+  if earlier then return { status = Keys.isFor(args, request) and "started" or "key_taken", id = earlier } end
   if args.isReserved and Keys.isVoid(args.id) then return { status = "moved" } end
   earlier = Runs.get(args.id) and args.id or (args.onBusy or args.succeeds or args.isReserved) and Keys.standsFor(args.id)
   if earlier then return { status = "started", id = earlier } end
@@ -46,12 +46,13 @@ local function otherReply(args)
   -- To the last in line, so that the message overtakes none. One that it cannot reach is queued behind.
   local last = live and Agents.at(redis.call("ZRANGE", Threads.lineKey(args.thread), -1, -1)[1] .. ".0")
   local isSameRole = last and (last.role == args.order.role or Agents.owner(last).role == args.order.role)
-  if isSameRole and Mail.steer(last, args.order.input).id then return joined(args, last.run) end
+  local isSealedAlike = last and (Runs.get(last.run).seal == nil) == (args.seal == nil)
+  if isSameRole and isSealedAlike and Mail.steer(last, args.message or args.order.input).id then return joined(args, last.run) end
 end
 
 local function create(args, policy)
   local run = Records.create(Runs.key(args.id), "run", {
-    id = args.id, tenant = args.tenant, thread = args.thread, threadName = args.threadName, startedAt = now,
+    id = args.id, tenant = args.tenant, thread = args.thread, threadName = args.threadName, seal = args.seal, startedAt = now,
     startsAt = args.at and args.at > now and args.at or nil, timeoutMs = not args.defaulted.timeout and args.timeoutMs or nil,
     idempotencyKey = args.idempotencyKey, request = args.request, traceparent = args.traceparent, replay = args.replay,
     growable = args.growable, isReserved = args.isReserved, whenExhausted = args.whenExhausted, asks = args.whenExhausted == "ask" or nil,
@@ -75,6 +76,7 @@ end
 --[[ Starts a run.
   Args    id, order, limit, timeoutMs, context (JSON), tenant, traceparent, replay, threadName, whenExhausted, at
           thread, idempotencyKey, request  hashes; the last is of what the key stands for
+          seal       for a sealed run: its charter (see run-seal.ts); `message`, its input as a message; `alias`, see keys.lua
           digest     of the registry that the input was checked against
           growable   { dimension = true } where whoever starts it could start it again with more
           uncached   its agents are not to use their caches of answers

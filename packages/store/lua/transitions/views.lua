@@ -29,7 +29,7 @@ local function damagedView(run, withAnswer)
     runId = run.id, role = first.role or "", tenant = run.tenant, thread = run.threadName, openApprovals = 0, lastAgent = first.id or "",
     state = "ended", stopReason = run.stopReason, startedAt = run.startedAt, endedAt = run.endedAt, deadline = first.deadline or run.endedAt,
     agents = 0, seq = run.seq, node = nodeView(node), answer = withAnswer and Faults.answerOf(run) or nil, isDamaged = true,
-    successor = run.successor,
+    successor = run.successor, seal = run.seal,
   }
 end
 
@@ -40,7 +40,7 @@ local function runView(id, withAnswer)
   if run.damaged then return damagedView(run, withAnswer) end
   local first = Agents.get(id, 0)
   return {
-    runId = id, role = first.role, tenant = run.tenant, thread = run.threadName, version = Json.raw(run.version),
+    runId = id, role = first.role, tenant = run.tenant, thread = run.threadName, version = Json.raw(run.version), seal = run.seal,
     openApprovals = run.questions or 0, replayOf = run.replay and not run.replay.goesOn and run.replay.of or nil,
     lastAgent = Agents.owner(first).id, startsAt = run.startsAt, successor = run.successor,
     continues = run.replay and run.replay.goesOn and run.replay.of ~= "" and run.replay.of or nil,
@@ -144,7 +144,7 @@ function Transitions.readSetting(args)
     context = Json.raw(redis.call("HGET", Runs.key(run.id), "context") or nil),
     thread = run.history and { key = run.thread, length = run.history, endedAt = run.threadEnd },
     playback = run.replay and run.replay.ref, timeoutMs = run.timeoutMs, whenExhausted = run.whenExhausted,
-    messageId = run.messageId,
+    messageId = run.messageId, tenant = run.tenant, seal = run.seal,
   }
 end
 

@@ -14,6 +14,9 @@ export interface StoredApproval extends Omit<Approval, "summary" | "tool" | "cal
   /** Why an unsafe call may have had its effect. */
   doubt?: string;
   resultSchema?: JsonSchema;
+  /** For a sealed run: its charter as scripts give it, and what the step asked. A decision is sealed to that. */
+  seal?: string;
+  asked?: string;
 }
 
 function describeCall({ kind, details: { tool, args }, doubt = "It was interrupted." }: StoredApproval): string {
@@ -103,7 +106,7 @@ export async function confirmDecision(store: Store, id: string): Promise<Decisio
 export async function decide(
   store: Store,
   id: string,
-  answer: { decision: JsonText; outcome?: JsonText; adds?: Amounts },
+  answer: { decision: JsonText; outcome?: JsonText; adds?: Amounts; asked?: string },
 ): Promise<{ applied: boolean; decision: Decision }> {
   const args = { ...answer, id, nonce: randomUUID() };
   return callOnApproval(store, id, async (shard) => {

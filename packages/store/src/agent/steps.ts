@@ -139,6 +139,8 @@ export type StepRequest =
       expectedVersion?: number;
       unlock?: number;
       reason?: JsonText;
+      /** A hash of a sealed value. */
+      gist?: string;
     }
   | { kind: "watch"; key: string; afterVersion?: number; timeoutMs?: number }
   | { kind: "lock"; key: string; as?: "document"; ttlMs?: number; timeoutMs?: number }

@@ -16,6 +16,8 @@ export interface Instance {
   id: string;
   role: string;
   tenant?: string;
+  /** As scripts give it, for a sealed run. */
+  seal?: string;
   isChild: boolean;
   /** The stored format in which its journal was begun. */
   format: number;
@@ -171,6 +173,8 @@ export interface Report {
   usage?: Usage;
   /** An `Outcome`; absent if the try was interrupted. */
   outcome?: JsonText;
+  /** A hash of a sealed outcome, for scripts to compare. */
+  outcomeGist?: string;
   /** Why an unsafe try has no outcome, for the person who is asked. */
   doubt?: JsonText;
   event?: JsonText;
@@ -221,6 +225,8 @@ export interface Ending {
   uncertainties?: JsonText;
   conversation?: string;
   reused?: JsonText;
+  /** A hash of a sealed output. */
+  gist?: string;
   error?: JsonText;
   partial?: JsonText;
   stoppedAgent?: string;

@@ -4,11 +4,13 @@ import {
   type Fleet,
   type JsonSchema,
   type Limits,
+  PurserError,
   type ScopeKind,
   settingsOf,
   type TenantCaps,
   toAmounts,
 } from "@purser/core";
+import { shareSecret } from "../sealing/secret.js";
 import { mirror } from "../shards/mirror.js";
 import type { Store } from "../store.js";
 import { givenSchedule } from "./schedules.js";
@@ -41,6 +43,8 @@ export interface Registry {
   reads?: string[];
   models: string[];
   memories?: Record<string, MemoryListing>;
+  /** Its workers refuse content that is not sealed. */
+  isSealed?: true;
   /** A hash of the fleet's version, prompts, models and the source of its handlers and tools. */
   code?: string;
 }
@@ -104,6 +108,7 @@ export async function register(
     reads,
     models: Object.keys(fleet.models),
     code: codeOf(fleet),
+    isSealed: !store.keys.acceptsPlain || undefined,
   };
   const { runBudget, ...otherLimits } = limits;
   const policy: Policy = {
@@ -124,6 +129,8 @@ export async function register(
     tenant,
     caps: storedCaps({ ...caps.eachTenant, ...own }),
   }));
+  // Redis may have been emptied since this process began.
+  await shareSecret(store.home);
   await store.home[send]("register", {
     policy,
     tenants,
@@ -146,4 +153,13 @@ export function readRegistry(store: Store): Promise<Registered | undefined> {
 /** Whether the registration is a deployment's, which commands that stop with their own runs leave alone. */
 export async function isRegisteredByDeploy({ home }: Store): Promise<boolean> {
   return (await home.read(home.redis.hget(`${home.prefix}meta`, "deployed"))) === "1";
+}
+
+/** Refuses to store content unsealed where the workers would take it for a forgery. */
+export function requireKeys({ fleet, keys }: Store, registered: Pick<Registered, "registry"> | undefined): void {
+  if (!registered?.registry.isSealed || keys.seals) return;
+  throw new PurserError(
+    "unknown_key",
+    `The fleet "${fleet}" takes only sealed content. Set PURSER_KEYS as its workers have it.`,
+  );
 }

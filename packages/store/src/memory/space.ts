@@ -20,6 +20,8 @@ export interface Operation {
 export interface Slot<Stored> {
   version: number;
   record?: Stored;
+  /** Why its record could not be opened. */
+  refusal?: PurserError;
 }
 
 export interface Slots<Stored> {
@@ -67,7 +69,7 @@ export interface Feed<Stored> {
   hasMore: boolean;
 }
 
-/** What to write to a key, given how it stands. It is asked again whenever another writer gets in first. */
+/** What to write to a key, given how it stands. It is asked again whenever another writer gets in first. One that `isBlind` needs no record. */
 export type Decide<Stored> = (slot: Slot<Stored>, now: number) => Promise<Write<Stored> | undefined>;
 
 export const ownerOf = (tenant: string | undefined): string => (tenant === undefined ? "" : digest(tenant));
@@ -106,6 +108,8 @@ export class Space<Stored> {
 
   async read(ids: string[], send?: "commit"): Promise<(Stored | undefined)[]> {
     const { slots } = (await this.ask("readMemory", { ids }, send)) as Slots<Stored>;
+    const { refusal } = slots.find((slot) => slot.refusal) ?? {};
+    if (refusal) throw refusal;
     return slots.map(({ record }) => record);
   }
 
@@ -132,7 +136,8 @@ export class Space<Stored> {
       )) as Slots<Stored>;
       const [slot] = slots as [Slot<Stored>];
       const found = slot.record;
-      const write = done ? undefined : await decide(structuredClone(slot), now);
+      if (slot.refusal && !done && !("isBlind" in decide)) throw slot.refusal;
+      const write = done ? undefined : await decide({ ...slot, record: structuredClone(found) }, now);
       if (!write || this.isDry) return { done: done ?? write, found };
       signal?.throwIfAborted();
       const { status } = await this.ask(
@@ -143,7 +148,7 @@ export class Space<Stored> {
           id,
           owner: ownerOf(this.circle.tenant),
           version: slot.version,
-          wasLive: found !== undefined,
+          wasLive: (found ?? slot.refusal) !== undefined,
           most: MAX_ENTRIES,
           record: JSON.stringify(write.record),
           vector: JSON.stringify(write.as === "value" ? write.vector : undefined),
@@ -161,9 +166,9 @@ export class Space<Stored> {
 
   /** False if there was nothing to delete. A key with no value may still have writes that lost. */
   async delete(id: string, operation: Operation, signal?: AbortSignal): Promise<boolean> {
-    const decide: Decide<Stored> = async ({ record }) =>
-      record || (await this.log(id, 0)).records.length > 0 ? { as: "deletion" } : undefined;
-    const { done } = await this.change(id, operation, decide, signal);
+    const decide: Decide<Stored> = async ({ record, refusal }) =>
+      record || refusal || (await this.log(id, 0)).records.length > 0 ? { as: "deletion" } : undefined;
+    const { done } = await this.change(id, operation, Object.assign(decide, { isBlind: true }), signal);
     return done !== undefined;
   }
 

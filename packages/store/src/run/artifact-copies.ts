@@ -45,7 +45,16 @@ export async function copyArtifact(
     const found = await from.call("readArtifact", { key: address.key, number });
     if (!found) return false;
     const length = found.length <= (number + 1) * CHUNK ? found.length : undefined;
-    if (await to.call("putArtifact", { ...address, number, chunk: JSON.stringify(found.chunk), length })) return true;
+    if (
+      await to.call("putArtifact", {
+        ...address,
+        number,
+        chunk: JSON.stringify(found.chunk),
+        length,
+        total: found.length,
+      })
+    )
+      return true;
     if (length !== undefined) number = -1;
   }
 }

@@ -40,6 +40,8 @@ function encodeChunk(content: Content, start: number): string {
 /** One tenant's artifacts. */
 export class ArtifactStore implements Artifacts {
   private readonly foundOn = new Map<string, Shard>();
+  /** The refs that were not under their first key. */
+  private readonly older = new Set<string>();
 
   constructor(
     readonly store: Store,
@@ -64,7 +66,8 @@ export class ArtifactStore implements Artifacts {
       const chunk = encodeChunk(content, number * CHUNK);
       // A run's own writes are covered by the wait before its next call.
       const send = this.owner.run ? "call" : "commit";
-      if (await shard[send]("putArtifact", { ...this.address(ref), number, chunk, length })) return ref;
+      if (await shard[send]("putArtifact", { ...this.address(ref), number, chunk, length, total: content.length }))
+        return ref;
       if (length !== undefined) number = -1;
     }
   }
@@ -94,6 +97,10 @@ export class ArtifactStore implements Artifacts {
       shard?.call("readArtifact", { ...this.address(ref), number });
     const found = (await ask(await this.shardFor(ref))) ?? (await ask(await this.fetch(ref)));
     if (found) return found;
+    if (!this.older.delete(ref) && this.keysOf(ref).length > 1) {
+      this.older.add(ref);
+      return this.read(ref, number);
+    }
     throw new PurserError(
       "unknown_artifact",
       `There is no ${ref}. Check the ref and the tenant; an artifact is deleted with the last run that used it.`,
@@ -114,9 +121,14 @@ export class ArtifactStore implements Artifacts {
     return shard && (shard === source || (await copyArtifact(source, shard, this.address(ref)))) ? shard : undefined;
   }
 
-  /** How scripts know it. */
+  /** How scripts know it: as it was found, or as it would be put. */
   keyOf(ref: string): string {
-    return digest([this.owner.tenant, ref]);
+    return this.keysOf(ref)[this.older.has(ref) ? 1 : 0] as string;
+  }
+
+  /** While a fleet moves to sealing, it may be under either of two keys. */
+  keysOf(ref: string): string[] {
+    return this.store.keys.idsOf(digest([this.owner.tenant, ref]));
   }
 
   private address(ref: string): { key: string; run?: string } {

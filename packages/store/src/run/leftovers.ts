@@ -1,3 +1,5 @@
+import { unlessRefused } from "../sealing/errors.js";
+import { RunSeal } from "../sealing/run-seal.js";
 import type { Shard } from "../shard.js";
 
 /** See leftovers.lua. */
@@ -20,8 +22,14 @@ export interface Leftover {
 /** It waits for replicas, since a failover could otherwise undo the ending, and the instance would want its work. */
 export async function takeLeftovers(shard: Shard, roles: string[]): Promise<Leftover[]> {
   const taken = (await shard.commit("takeLeftovers", { roles })) ?? [];
-  return taken.map(({ role, entry, now }) => {
+  return taken.flatMap(({ role, entry, now }) => {
     const { runId, leftover, at } = JSON.parse(entry) as { runId: string; leftover: string; at: number };
-    return { role, runId, leftover, ageMs: now - at, drop: () => shard.call("dropLeftover", { role, entry }) };
+    const drop = (): Promise<void> => shard.call("dropLeftover", { role, entry });
+    const open = (): string => RunSeal.of(shard.keys, runId)?.value({ $: leftover }, "leftover", role) ?? leftover;
+    // One that this worker cannot open is left to another, or to expire.
+    return unlessRefused(
+      () => [{ role, runId, leftover: open(), ageMs: now - at, drop }],
+      () => [],
+    );
   });
 }

@@ -58,6 +58,8 @@ export interface RunRecord
   unread?: { id: string; to: string }[];
   /** It was given up, and nothing of it can be trusted. It shows no agents. */
   isDamaged?: true;
+  /** As scripts give it, for a sealed run. */
+  seal?: string;
 }
 
 /** Other agents and nodes are named by index. */
@@ -110,6 +112,8 @@ export interface NewRun {
   at?: number;
   /** The run that it goes on from, if that is kept. */
   succeeds?: string;
+  /** All the runs that it goes on from. */
+  family?: string[];
   /** A digest of what the idempotency key stands for. */
   request?: string;
 }
@@ -204,9 +208,7 @@ export async function readRun(store: Store, id: string): Promise<RunRecord> {
 
 /** The `context` that a run was started with. */
 export async function readContext(store: Store, id: string): Promise<unknown> {
-  const { redis, prefix } = await store.shardOf(id);
-  const json = await redis.hget(`${prefix}run:${id}`, "context");
-  return json === null ? undefined : JSON.parse(json);
+  return (await callOnRun(store, "readSetting", { id })).context;
 }
 
 export interface WholeRun {

@@ -1,4 +1,5 @@
 import { PurserError } from "@purser/core";
+import { isSealedId } from "../sealing/keyring.js";
 import type { Shard } from "../shard.js";
 import { newRunId, shardIndexOf } from "../shards/layout.js";
 import { join, mirror } from "../shards/mirror.js";
@@ -71,7 +72,8 @@ export async function releaseKeys(store: Store, shard: Shard): Promise<boolean> 
 
 async function attempt(store: Store, place: Place, run: NewRun): Promise<Started | Moved> {
   const { idempotencyKey: key = "", request = "", thread, succeeds } = run;
-  const id = newRunId(place.shard.index);
+  // A run shares its events with the one that it goes on from, so it is sealed as that one was.
+  const id = newRunId(place.shard.index, succeeds ? isSealedId(succeeds) : store.keys.seals);
   const holder = key && (thread || succeeds) && store.count > 1 ? await placeKey(store, key) : undefined;
   const found = holder
     ? await holder.shard.commit("reserveKey", { key, request, id, shards: holder.shards })

@@ -19,16 +19,20 @@ export function prefixOf(fleet: string, tag = 0): string {
   return `purser:{${fleet}${tag ? `.${tag}` : ""}}:`;
 }
 
-/** Twenty hex digits, and for a run on any shard but 0 two more, which name it. */
-export const RUN_ID = "[0-9a-f]{20}(?:[0-9a-f]{2})?";
+/** Twenty hex digits, or 21 if it is sealed; and for a run on any shard but 0 two more, which name it. */
+export const RUN_ID = "[0-9a-f]{20,23}";
 
-export function newRunId(shard: number): string {
-  return randomBytes(10).toString("hex") + (shard ? shard.toString(16).padStart(2, "0") : "");
+export function newRunId(shard: number, isSealed = false): string {
+  return (
+    randomBytes(11)
+      .toString("hex")
+      .slice(0, isSealed ? 21 : 20) + (shard ? shard.toString(16).padStart(2, "0") : "")
+  );
 }
 
 /** Takes a run's id, or anything that begins with one and a dot. */
 export function shardIndexOf(id: string): number {
-  return Number.parseInt(/^[0-9a-f]{20}([0-9a-f]{2})(?:\.|$)/.exec(id)?.[1] ?? "0", 16);
+  return Number.parseInt(/^[0-9a-f]{20,21}([0-9a-f]{2})(?:\.|$)/.exec(id)?.[1] ?? "0", 16);
 }
 
 /**

@@ -1,0 +1,226 @@
+import { createCipheriv, createDecipheriv, createHmac, randomFillSync, timingSafeEqual } from "node:crypto";
+import { PurserError } from "@purser/core";
+import { LRUCache } from "lru-cache";
+import type { JsonText } from "../agent/steps.js";
+import { demand, tampered, unknownKey } from "./errors.js";
+
+/** In PURSER_KEYS, it stands for content that is not sealed. */
+const PLAIN = "plain";
+const [ID_LENGTH, NONCE_BYTES, TAG_BYTES] = [8, 12, 16];
+const NAMES = /~n([\w-]{22,})~/g;
+
+/** Where a piece of content belongs. Its first item is the kind of content. */
+export type Place = readonly (string | number | null | undefined)[];
+
+export interface Opened<Value> {
+  value: Value;
+  place: Place;
+  /** No two seals have the same. */
+  nonce: string;
+}
+
+const mac = (key: Buffer, text: string): Buffer => createHmac("sha256", key).update(text).digest();
+
+// One call for many nonces: asking for each would take as long as encrypting.
+const nonces = Buffer.alloc(NONCE_BYTES * 256);
+let taken = nonces.length;
+
+function nextNonce(): Buffer {
+  if (taken === nonces.length) {
+    randomFillSync(nonces);
+    taken = 0;
+  }
+  taken += NONCE_BYTES;
+  return nonces.subarray(taken - NONCE_BYTES, taken);
+}
+
+function parseKey(text: string, position: number): Buffer {
+  const key = Buffer.from(text, "base64");
+  if (key.length === 32 && /^[\w+/-]{43}=?$/.test(text)) return key;
+  throw new PurserError(
+    "invalid_option",
+    `Item ${position + 1} of PURSER_KEYS is not a key. Give 32 bytes in base64, as from \`openssl rand -base64 32\`, with commas between keys.`,
+  );
+}
+
+/** The keys of one process, for one fleet. */
+export class Keyring {
+  /** Whether new runs, entries and artifacts are sealed. */
+  readonly seals: boolean;
+  readonly acceptsPlain: boolean;
+  /** By id, the writing key first. */
+  private readonly keys: Map<string, Buffer>;
+  /** Each scope has a key of its own, so no key meets enough random nonces for two to be the same. */
+  private readonly scopeKeys = new LRUCache<string, Buffer>({ max: 10_000 });
+  private readonly names = new LRUCache<string, string>({ maxSize: 1_000_000, sizeCalculation: (name) => name.length });
+  private lasting: Record<"secret" | "hash" | "name" | "nameMac" | "id", Buffer> | undefined;
+
+  constructor(
+    setting: string | undefined,
+    private readonly fleet: string,
+  ) {
+    // A secret that failed to mount must not turn sealing off.
+    if (setting?.trim() === "")
+      throw new PurserError(
+        "invalid_option",
+        "PURSER_KEYS is empty. Give it a key, or unset it to store content unsealed.",
+      );
+    const items = (setting ?? PLAIN)
+      .trim()
+      .replace(/,$/, "")
+      .split(",")
+      .map((item) => item.trim());
+    const keys = items.flatMap((item, position) => (item === PLAIN ? [] : parseKey(item, position)));
+    this.keys = new Map(keys.map((key) => [mac(key, "id").toString("hex").slice(0, ID_LENGTH), key]));
+    this.seals = items[0] !== PLAIN;
+    this.acceptsPlain = items.includes(PLAIN);
+  }
+
+  get ids(): string[] {
+    return [...this.keys.keys()];
+  }
+
+  /** The id of the key that made a token. */
+  static idOf(token: string): string {
+    return token.slice(0, ID_LENGTH);
+  }
+
+  /** AES-256-GCM. Only the same fleet and scope can open it, and it then tells its place. */
+  seal(scope: string, place: Place, json: JsonText, id = this.keys.keys().next().value): string {
+    if (id === undefined) throw unknownKey();
+    const nonce = nextNonce();
+    const cipher = createCipheriv("aes-256-gcm", this.scopeKey(id, scope), nonce);
+    const sealed = cipher.update(`[${JSON.stringify(place)},${json}]`, "utf8");
+    cipher.final();
+    return id + Buffer.concat([nonce, cipher.getAuthTag(), sealed]).toString("base64url");
+  }
+
+  /** Throws `tampered` unless the token is whole, and its place begins as `expected` does. `undefined` there matches anything. */
+  open<Value>(scope: string, token: unknown, expected: Place): Opened<Value> {
+    const what = `A stored ${expected[0] ?? "value"}`;
+    demand(typeof token === "string" && /^[0-9a-f]{8}/.test(token), what);
+    const id = Keyring.idOf(token);
+    if (!this.keys.has(id)) throw unknownKey(id);
+    const bytes = Buffer.from(token.slice(ID_LENGTH), "base64url");
+    let text: string;
+    try {
+      const nonce = bytes.subarray(0, NONCE_BYTES);
+      const decipher = createDecipheriv("aes-256-gcm", this.scopeKey(id, scope), nonce, { authTagLength: TAG_BYTES });
+      decipher.setAuthTag(bytes.subarray(NONCE_BYTES, NONCE_BYTES + TAG_BYTES));
+      text = decipher.update(bytes.subarray(NONCE_BYTES + TAG_BYTES)).toString();
+      decipher.final();
+    } catch {
+      throw tampered(what);
+    }
+    const [place, value] = JSON.parse(text) as [Place, Value];
+    demand(
+      expected.every((item, index) => item === undefined || item === place[index]),
+      what,
+    );
+    return { value, place, nonce: bytes.toString("latin1", 0, NONCE_BYTES) };
+  }
+
+  /** For a hash of content that scripts only compare. Nobody without a key can try guesses against it. */
+  hash(text: string): string {
+    return mac(this.lastingKey("hash"), text).toString("hex", 0, 16);
+  }
+
+  /** For text that scripts compare and give back, such as a board's key. Equal texts give equal tokens. */
+  name(text: string): string {
+    let token = this.names.get(text);
+    if (token !== undefined) return token;
+    const iv = mac(this.lastingKey("nameMac"), text).subarray(0, 16);
+    const sealed = createCipheriv("aes-256-ctr", this.lastingKey("name"), iv).update(text, "utf8");
+    token = `~n${Buffer.concat([iv, sealed]).toString("base64url")}~`;
+    this.names.set(text, token);
+    return token;
+  }
+
+  /** Puts the text of each name in place of its token. `others` has the last word on what lies between them. */
+  reveal(text: string, others: (text: string) => string = String): string {
+    const parts = text.split(NAMES).map((part, index) => {
+      if (index % 2 === 0) return others(part);
+      const bytes = Buffer.from(part, "base64url");
+      const iv = bytes.subarray(0, 16);
+      const name = createDecipheriv("aes-256-ctr", this.lastingKey("name"), iv).update(bytes.subarray(16)).toString();
+      demand(timingSafeEqual(iv, mac(this.lastingKey("nameMac"), name).subarray(0, 16)), "A stored name");
+      return name;
+    });
+    return parts.join("");
+  }
+
+  openName(token: unknown): string {
+    demand(typeof token === "string" && token !== "", "A stored name");
+    return this.reveal(token, (other) => {
+      demand(other === "", "A stored name");
+      return other;
+    });
+  }
+
+  /** For a `digest` that scripts find things by. It gets a 33rd digit, by which it is known to be sealed. */
+  id(digest: string): string {
+    const cipher = createCipheriv("aes-256-ecb", this.lastingKey("id"), null).setAutoPadding(false);
+    return `${cipher.update(digest, "hex", "hex")}0`;
+  }
+
+  openId(id: string): string {
+    if (!isSealedId(id)) return id;
+    const decipher = createDecipheriv("aes-256-ecb", this.lastingKey("id"), null).setAutoPadding(false);
+    return decipher.update(id.slice(0, -1), "hex", "hex");
+  }
+
+  /** The id that a thing with this digest is stored under now and then, during a migration, the one that it may still have. */
+  idsOf(digest: string): [string] | [string, string] {
+    if (this.keys.size === 0) return [digest];
+    if (!this.acceptsPlain) return [this.id(digest)];
+    return this.seals ? [this.id(digest), digest] : [digest, this.id(digest)];
+  }
+
+  /**
+   * Hashes, names and ids must outlast a rotation, so they come from one secret that is stored sealed under each key.
+   * This takes it from those copies, or makes it if there are none. It gives the copies that are missing.
+   */
+  adopt(stored: Record<string, string>): Record<string, string> {
+    const [first] = this.keys.values();
+    const known = this.ids.find((id) => stored[id] !== undefined);
+    const made = first && Object.keys(stored).length === 0 ? mac(first, `lasting ${this.fleet}`) : undefined;
+    const secret = known
+      ? Buffer.from(this.open<string>("keyring", stored[known], ["keyring"]).value, "hex")
+      : (this.lasting?.secret ?? made);
+    if (!secret) return {};
+    const derive = (purpose: string): Buffer => mac(secret, purpose);
+    this.lasting = {
+      secret,
+      hash: derive("hash"),
+      name: derive("name"),
+      nameMac: derive("name mac"),
+      id: derive("id"),
+    };
+    this.names.clear();
+    const copyFor = (id: string): [string, string] => [
+      id,
+      this.seal("keyring", ["keyring"], `"${secret.toString("hex")}"`, id),
+    ];
+    return Object.fromEntries(this.ids.filter((id) => stored[id] === undefined).map(copyFor));
+  }
+
+  private lastingKey(purpose: "hash" | "name" | "nameMac" | "id"): Buffer {
+    if (!this.lasting) throw unknownKey();
+    return this.lasting[purpose];
+  }
+
+  private scopeKey(id: string, scope: string): Buffer {
+    let key = this.scopeKeys.get(id + scope);
+    if (!key) {
+      key = mac(this.keys.get(id) as Buffer, `scope ${this.fleet} ${scope}`);
+      this.scopeKeys.set(id + scope, key);
+    }
+    return key;
+  }
+}
+
+/** A sealed run's id, and an id that `Keyring.id` gave, have an odd number of digits. So Redis cannot pass one off as plain. */
+export function isSealedId(id: string): boolean {
+  const dot = id.indexOf(".");
+  return (dot < 0 ? id.length : dot) % 2 === 1;
+}

@@ -1,0 +1,34 @@
+import type { Args, Reply, TransitionName } from "../protocol.js";
+import type { Keyring } from "./keyring.js";
+
+/** `open` is given the arguments as they were before `seal`. */
+export interface Codec<Name extends TransitionName> {
+  seal?(keys: Keyring, args: Args<Name>): Args<Name>;
+  open?(keys: Keyring, args: Args<Name>, reply: NonNullable<Reply<Name>>): Reply<Name>;
+}
+
+/** These need what one instance has asked so far, so its `InstanceSeal` does their part. */
+type OfTurns = "claim" | "readInstance" | "readJournal" | "advance" | "progress" | "settle" | "leave";
+
+/** These carry only ids, figures and the fleet's definition. A leftover is opened by its taker. */
+type WithoutContent =
+  | ("cancel" | "flip" | "acceptRecorded" | "heartbeat" | "stopReply" | "extend" | "readThreadHead" | "deleteThread")
+  | ("dropMemory" | "bookReuse" | "readRegistry" | "shareSecret" | "setCaps" | "readCaps" | "readDepths" | "readSpend")
+  | ("listBreakers" | "resetBreakers" | "pauseModel" | "writeStanding" | "takeSpans" | "takeLeftovers" | "dropLeftover")
+  | ("deleteSchedule" | "listDueSchedules" | "planSchedule" | "openTick" | "readOutbox" | "clearOutbox" | "dropOutbox")
+  | ("sweep" | "listExpired" | "purge" | "deleteRun" | "countReplicas" | "noteDurability")
+  | ("grow" | "readLayout" | "readControls" | "readMirror" | "mirror" | "reportSlices" | "lendSlices" | "acceptSlices")
+  | ("voidRun" | "releaseKey" | "takeReservations")
+  | (
+      | "readSuspects"
+      | "readWaits"
+      | "readTrail"
+      | "fileVerdicts"
+      | "raiseAlerts"
+      | "readFindings"
+      | "breakDeadlock"
+      | "breakLoop"
+    );
+
+/** A new transition does not compile until it has a codec, or is listed above. */
+export type Codecs = { [Name in Exclude<TransitionName, OfTurns | WithoutContent>]: Codec<Name> };
