@@ -49,7 +49,7 @@ test("the client, a tool and an agent share artifacts, and no journal holds the 
   expect(await rig.client.artifacts.get((await started.result()).output)).toBe("SECRET!");
   const { redis, prefix } = await rig.store.shardOf(started.id);
   const journal = await redis.lrange(`${prefix}run:${started.id}:journal:0`, 0, -1);
-  expect(journal.join()).toMatch(/^(?!.*SECRET).*get artifact/);
+  expect(journal.join()).toMatch(/^(?!.*SECRET).*"outcome"/);
 });
 
 test("a ref opens nothing of another tenant's, and bad input is refused", async () => {

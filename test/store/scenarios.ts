@@ -11,6 +11,7 @@ import { takeLeftovers } from "@purser/store/run/leftovers";
 import { takeSpans } from "@purser/store/run/spans";
 import { releaseKeys } from "@purser/store/run/start";
 import { threadKey } from "@purser/store/run/threads";
+import { reseal } from "@purser/store/sealing/reseal";
 import { grow } from "@purser/store/shards/growth";
 import { Store } from "@purser/store/store";
 import { type Agent, type Client, defineAgent, defineFleet, defineMemory, defineTool } from "purser";
@@ -29,6 +30,7 @@ export const DAY_MS = 86_400_000;
 /** A client, a store and any services with connections apart from the rig's own. */
 export interface Scene {
   rig: Rig;
+  redisUrl: string;
   client: Client;
   store: Store;
   /** Starts a worker, and with `guarded` the supervisor and the watchdog. */
@@ -51,7 +53,7 @@ export async function openScene(rig: Rig, redisUrl: string, sent: Promise<void>)
     stops.push(await startWorker({ ...options, fleet, cache: false }));
     if (guarded) stops.push(...(await Promise.all([startSupervisor(options), startWatchdog(options)])));
   }
-  return { rig, client, store, serve, sent };
+  return { rig, redisUrl, client, store, serve, sent };
 }
 
 async function remembering({ client, serve }: Scene) {
@@ -68,6 +70,17 @@ async function remembering({ client, serve }: Scene) {
   expect(output).toMatchObject([[{ value: 1 }], [{ value: 1 }]]);
   await client.thread("t").delete();
   expect(await client.memory("notes", { thread: "t" }).list()).toEqual([]);
+}
+
+async function sealing({ rig, client, serve, redisUrl }: Scene) {
+  await serve([defineAgent({ role: "clerk", memory: [defineMemory({ name: "notes", scope: "fleet" })], run() {} })]);
+  await client.memory("notes").set("tea", "green");
+  const key = Buffer.alloc(32, 7).toString("base64");
+  const store = await Store.open({ fleet: rig.name, redisUrl, keys: `${key},plain` });
+  const reader = await connect({ fleet: rig.name, redisUrl, keys: key });
+  onTestFinished(() => Promise.all([store.close(), reader.close()]));
+  expect(await reseal(store)).toMatchObject({ resealed: { memories: 1 }, left: 0 });
+  expect(await reader.memory("notes").get("tea")).toMatchObject({ value: "green" });
 }
 
 /** A model call, a child, an artifact, the board, an approval and an unsafe call, on a thread. */
@@ -378,6 +391,10 @@ export const SCENARIOS: Record<string, (scene: Scene) => Promise<unknown>> = {
   readMemoryLog: remembering,
   readMemoryFeed: remembering,
   dropMemory: remembering,
+
+  reseal: sealing,
+  renameMemory: sealing,
+  shareSecret: sealing,
 
   async bookReuse({ client, serve }) {
     await serve([defineAgent({ role: "desk", reuse: { scope: "fleet", ttlMs: DAY_MS }, run: () => 1 })]);

@@ -149,6 +149,10 @@ export interface Protocol {
   dropMemory: OnSpace<Nothing, { hasMore: boolean }>;
   bookReuse: OnSpace<Booking & { terms: string }, { isBooked: boolean }>;
 
+  // reseal
+  reseal: Transition<{ key: string; items: { at: number | string; sha1: string; text: string }[] }, number>;
+  renameMemory: OnSpace<{ renames: { from: string; to: string }[] }, Nothing>;
+
   // register, breakers, stats, standing, spans, leftovers
   register: Transition<
     {
@@ -181,7 +185,7 @@ export interface Protocol {
   dropLeftover: Transition<{ role: string; entry: string }, undefined>;
 
   // schedules, outbox
-  setSchedule: Transition<GivenSchedule & { most: number }, "set" | "defined" | "full">;
+  setSchedule: Transition<GivenSchedule & { most: number; revision?: number }, "set" | "defined" | "full" | "changed">;
   deleteSchedule: Transition<{ id: string }, "gone" | "defined">;
   readSchedule: Transition<{ id: string }, { now: number; schedule?: StoredSchedule }>;
   listSchedules: Transition<{ within: string; after: string }, StoredSchedule[]>;

@@ -122,6 +122,11 @@ export class Shard {
     return this.coded(transition, args, (sealed) => this.request(transition, JSON.stringify(sealed)));
   }
 
+  /** As `call`, with its arguments and its reply exactly as they are stored. */
+  raw<Name extends TransitionName>(transition: Name, args: Args<Name>): Promise<Reply<Name>> {
+    return this.request(transition, JSON.stringify(args));
+  }
+
   /** Seals what `send` is given, and opens what it gives. */
   private async coded<Name extends TransitionName>(
     transition: Name,
@@ -157,8 +162,7 @@ export class Shard {
     return this.coded(transition, args, (sealed) => this.commitRaw(transition, sealed, meanwhile));
   }
 
-  /** The same, with nothing sealed or opened. */
-  async commitRaw<Name extends TransitionName>(
+  private async commitRaw<Name extends TransitionName>(
     transition: Name,
     given: Args<Name>,
     meanwhile?: (result: NonNullable<Reply<Name>>) => Promise<unknown>,

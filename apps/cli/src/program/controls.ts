@@ -39,6 +39,10 @@ export function addControls(program: Command): void {
     flags.json(),
     flags.fleet(),
   ]).action(async (count, options) => (await import("../commands/replicas.js")).replicas(count, options));
+  add(program, "seal", "put threads, memories, artifacts and schedules under the first of PURSER_KEYS", [
+    flags.json(),
+    flags.fleet(),
+  ]).action(async (options) => (await import("../commands/seal.js")).seal(options));
   add(program, "shards [count]", "list the fleet's shards, or raise their number", [
     new Option("--at-least", "if the fleet has more than this count, leave it so and succeed"),
     flags.json(),

@@ -1,5 +1,6 @@
 import {
   type Agent,
+  backgroundRolesOf,
   checkersOf,
   type EmbedderEntry,
   type Fleet,
@@ -35,7 +36,7 @@ function otherRemedy(links: Link[]): string {
   if (links.length === 0) return "move one of the three to a role that has no path to this one";
   if (!links.some(({ via }) => ["message", "reply", "board"].includes(via)))
     return "take away a source, or a link of its path";
-  return "cut a path: code-driven roles are linked unless both `recipients` and `board` keep them apart";
+  return "cut a path: roles with code or team tools are linked unless both `recipients` and `board` keep them apart";
 }
 
 function explainLeak(leak: Leak): Finding {
@@ -81,7 +82,9 @@ function countOffered(agent: Agent): number {
   const { run, tools, delegates, handoffs, arbiter } = agent;
   if (run) return tools.length;
   const workers = delegates.filter((delegate) => !checkersOf(agent).includes(roleOf(delegate)));
-  return tools.length + (arbiter ? 1 : workers.length) + handoffs.length;
+  return (
+    tools.length + (arbiter ? 1 : workers.length) + handoffs.length + (backgroundRolesOf(agent).length > 0 ? 2 : 0)
+  );
 }
 
 function manyTools(agent: Agent): Warning[] {

@@ -1,4 +1,4 @@
-import { type Agent, accessOf, roleOf } from "@purser/core";
+import { type Agent, accessOf, roleOf, type Tool } from "@purser/core";
 import { closure, largestClosures, type Roster } from "./reach.js";
 
 /** One way for what a role knows to get to another. */
@@ -44,9 +44,12 @@ function sharesKeys(writer: Agent, reader: Agent): boolean {
 }
 
 function peerChannel(from: Agent, to: Agent): Link["via"] | undefined {
-  if (maySend(from, to)) return "message";
-  if (maySend(to, from)) return "reply";
-  return sharesKeys(from, to) ? "board" : undefined;
+  // Code has both channels, and a model only those that its tools give it.
+  const bothHave = (channel: Tool["channel"]): boolean =>
+    [from, to].every(({ run, tools }) => run || tools.some((tool) => tool.channel === channel));
+  if (bothHave("messages") && maySend(from, to)) return "message";
+  if (bothHave("messages") && maySend(to, from)) return "reply";
+  return bothHave("board") && sharesKeys(from, to) ? "board" : undefined;
 }
 
 /** The links between the roles of one run, by the role that they lead to. */
@@ -55,10 +58,8 @@ export function linksInto(cast: Roster): Map<string, Link[]> {
   const into = new Map(agents.map(({ role }): [string, Link[]] => [role, []]));
   const links = [...agents.flatMap((agent) => taskLinks(cast, agent)), ...threadLinks(cast)];
   for (const link of links) into.get(link.to)?.push(link);
-  // A model is offered neither messages nor the board.
-  const coded = agents.filter(({ run }) => run);
-  for (const from of coded) {
-    for (const to of coded) {
+  for (const from of agents) {
+    for (const to of agents) {
       const via = from === to ? undefined : peerChannel(from, to);
       if (via) into.get(to.role)?.push({ from: from.role, to: to.role, via });
     }

@@ -61,7 +61,7 @@ async function find(shelf: Shelf, text: string, tagged: string | undefined, limi
   const vector = untagging(shelf.scope, shelf.memory.embedder).untag(tagged);
   for (let count = limit; ; count = Math.min(2 * count, MOST_READ)) {
     const found = index.search(text, vector, count, digest(text));
-    const stored = await shelf.space.read(found.map(({ id }) => id));
+    const stored = await shelf.space.readAny(found.map(({ id }) => id));
     const hits: MemoryHit[] = [];
     for (const [place, { id, version, score }] of found.entries()) {
       const entry = stored[place];

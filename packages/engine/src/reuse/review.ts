@@ -7,7 +7,7 @@ import type { Scope } from "../runtime/scope.js";
 /** By label: steps whose outcomes are not a matter of the task alone. */
 const WITH_PEOPLE = /^(approval|conflict|wait for|callback)( |$)/;
 const WITH_PEERS = /^(board|send|ask|receive|reply|publish|broadcast|subscribe)( |$)/;
-const OWN_STEPS = /^step ((put|get) artifact|check schema|size batches|reuse \w+)$/;
+const OWN_STEPS = /^step ((put|get) artifact|check schema|size batches|reuse \w+|drift|background|usage of .+)$/;
 
 export interface Review {
   /** What the task has cost. */

@@ -111,6 +111,18 @@ function Spaces.remove(space, id)
   redis.call("UNLINK", key)
 end
 
+function Spaces.rename(space, from, to)
+  local key = Spaces.key(space)
+  if redis.call("HEXISTS", key, from) == 0 or redis.call("HEXISTS", key, to) == 1 then return end
+  local vector = redis.call("HGET", key, "v" .. from)
+  if vector then redis.call("HSET", key, "v" .. to, vector) end
+  if redis.call("EXISTS", logKey(space, from)) == 1 then redis.call("RENAME", logKey(space, from), logKey(space, to)) end
+  Spaces.save(space, to, Spaces.head(space, from))
+  redis.call("HDEL", key, from, "v" .. from)
+  redis.call("ZREM", Spaces.key(space, "feed"), from)
+  redis.call("ZREM", expiries, space .. " " .. from)
+end
+
 -- Does one batch. True if there may be more.
 function Spaces.expire()
   local due = redis.call("ZRANGE", expiries, 0, now, "BYSCORE", "LIMIT", 0, Batch.ITEMS / 2)

@@ -13,12 +13,13 @@ local function isDefined(id)
   return (Schedules.get(id) or {}).source == "definition"
 end
 
---[[ Args    id, name, role, spec, timing; most (how many its tenant may have)
-  Reply   set | defined (the definition has that name) | full
+--[[ Args    id, name, role, spec, timing; most (how many its tenant may have); revision (if it must still have that one)
+  Reply   set | defined (the definition has that name) | full | changed
   Resend  safe, unless another has changed it since
 ]]
 function Transitions.setSchedule(args)
   if isDefined(args.id) then return "defined" end
+  if args.revision and args.revision ~= (Schedules.get(args.id) or {}).revision then return "changed" end
   local tenant = string.match(args.id, "^%x+")
   local isFull = redis.call("ZLEXCOUNT", Schedules.ids, "(" .. tenant .. ".", "(" .. tenant .. "/") >= args.most
   if isFull and not Schedules.get(args.id) then return "full" end

@@ -113,6 +113,14 @@ export class Space<Stored> {
     return slots.map(({ record }) => record);
   }
 
+  /** For a search: a forged record counts as none. */
+  async readAny(ids: string[]): Promise<(Stored | undefined)[]> {
+    const { slots } = (await this.ask("readMemory", { ids })) as Slots<Stored>;
+    const { refusal } = slots.find((slot) => slot.refusal?.code === "unknown_key") ?? {};
+    if (refusal) throw refusal;
+    return slots.map(({ record }) => record);
+  }
+
   /** Reads a key and writes to it, with no other write between. */
   change(id: string, operation: Operation, decide: Decide<Stored>, signal?: AbortSignal): Promise<Changed<Stored>> {
     const name = `${this.store.fleet} ${this.id} ${id}`;

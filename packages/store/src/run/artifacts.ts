@@ -40,7 +40,7 @@ function encodeChunk(content: Content, start: number): string {
 /** One tenant's artifacts. */
 export class ArtifactStore implements Artifacts {
   private readonly foundOn = new Map<string, Shard>();
-  /** The refs that were not under their first key. */
+  /** The refs that were not under their first key. One that was put before sealing began keeps its key. */
   private readonly older = new Set<string>();
 
   constructor(
@@ -97,7 +97,7 @@ export class ArtifactStore implements Artifacts {
       shard?.call("readArtifact", { ...this.address(ref), number });
     const found = (await ask(await this.shardFor(ref))) ?? (await ask(await this.fetch(ref)));
     if (found) return found;
-    if (!this.older.delete(ref) && this.keysOf(ref).length > 1) {
+    if (!this.older.delete(ref) && this.store.keys.ids.length > 0) {
       this.older.add(ref);
       return this.read(ref, number);
     }
@@ -123,7 +123,8 @@ export class ArtifactStore implements Artifacts {
 
   /** How scripts know it: as it was found, or as it would be put. */
   keyOf(ref: string): string {
-    return this.keysOf(ref)[this.older.has(ref) ? 1 : 0] as string;
+    const [own, other = digest([this.owner.tenant, ref])] = this.keysOf(ref);
+    return this.older.has(ref) ? other : (own as string);
   }
 
   /** While a fleet moves to sealing, it may be under either of two keys. */

@@ -7,7 +7,7 @@ import { defined, openDecision, openEnvelope, openOrder } from "./envelopes.js";
 import { demand } from "./errors.js";
 import { sealOutcome } from "./instance.js";
 import { isSealedId, type Keyring } from "./keyring.js";
-import { openSchedule, openThread, sealSchedule } from "./lasting.js";
+import { openLasting, openSchedule, openThread, sealLasting, sealSchedule } from "./lasting.js";
 import { MEMORY } from "./memory.js";
 import { boxed, type Charter, CLIENT_SCOPE, FIRST_TASK, joined, RunSeal } from "./run-seal.js";
 import type { Codec, Codecs } from "./types.js";
@@ -198,18 +198,18 @@ export const CODECS: Codecs = {
   readThread: { open: (keys, { thread }, entries) => openThread(keys, thread, entries) },
   // Each chunk says how long the whole is, so none can be cut short.
   putArtifact: {
-    seal: (keys, { total, ...args }) =>
-      isSealedId(args.key)
-        ? { ...args, chunk: `"${keys.seal(args.key, ["artifact", args.number, total], args.chunk)}"` }
-        : args,
+    seal: (keys, { total, ...args }) => ({
+      ...args,
+      chunk: sealLasting(keys, args.key, ["artifact", args.number, total], args.chunk),
+    }),
   },
   readArtifact: {
     open(keys, { key, number }, { length, chunk }) {
-      if (!isSealedId(key) || number === undefined) return { length, chunk };
-      if (chunk !== undefined)
-        return { length, chunk: keys.open<string>(key, chunk, ["artifact", number, length]).value };
-      demand(number > 0 && number * CHUNK >= length, "A stored artifact");
-      return { length };
+      demand(
+        chunk !== undefined || number === undefined || (number > 0 && number * CHUNK >= length),
+        "A stored artifact",
+      );
+      return { length, chunk: openLasting(keys, key, ["artifact", number, length], chunk) };
     },
   },
 

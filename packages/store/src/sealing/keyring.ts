@@ -85,6 +85,11 @@ export class Keyring {
     return token.slice(0, ID_LENGTH);
   }
 
+  /** Whether a token was made with the key that writes. */
+  isCurrent(token: string): boolean {
+    return Keyring.idOf(token) === this.keys.keys().next().value;
+  }
+
   /** AES-256-GCM. Only the same fleet and scope can open it, and it then tells its place. */
   seal(scope: string, place: Place, json: JsonText, id = this.keys.keys().next().value): string {
     if (id === undefined) throw unknownKey();

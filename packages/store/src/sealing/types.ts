@@ -10,10 +10,21 @@ export interface Codec<Name extends TransitionName> {
 /** These need what one instance has asked so far, so its `InstanceSeal` does their part. */
 type OfTurns = "claim" | "readInstance" | "readJournal" | "advance" | "progress" | "settle" | "leave";
 
-/** These carry only ids, figures and the fleet's definition. A leftover is opened by its taker. */
+/** These carry only ids, figures and the fleet's definition. A leftover is opened by its taker, and `reseal` is given seals. */
 type WithoutContent =
   | ("cancel" | "flip" | "acceptRecorded" | "heartbeat" | "stopReply" | "extend" | "readThreadHead" | "deleteThread")
-  | ("dropMemory" | "bookReuse" | "readRegistry" | "shareSecret" | "setCaps" | "readCaps" | "readDepths" | "readSpend")
+  | (
+      | "dropMemory"
+      | "renameMemory"
+      | "reseal"
+      | "bookReuse"
+      | "readRegistry"
+      | "shareSecret"
+      | "setCaps"
+      | "readCaps"
+      | "readDepths"
+      | "readSpend"
+    )
   | ("listBreakers" | "resetBreakers" | "pauseModel" | "writeStanding" | "takeSpans" | "takeLeftovers" | "dropLeftover")
   | ("deleteSchedule" | "listDueSchedules" | "planSchedule" | "openTick" | "readOutbox" | "clearOutbox" | "dropOutbox")
   | ("sweep" | "listExpired" | "purge" | "deleteRun" | "countReplicas" | "noteDurability")
