@@ -19,8 +19,8 @@ test("by default a write must be based on the entry that is there, and the loser
   });
   expect(await as("boss", put("white", { expectedVersion: 0 }))).toBe(false);
   expect(await as("boss", recallAndPut("red"))).toBe(true);
-  expect(await as("temp", put("red"))).toBe(true);
-  expect(await record(acme)).toEqual(["green", "lost black", "lost white", "red", "red"]);
+  expect(await as("temp", put("red"))).toBe(false);
+  expect(await record(acme)).toEqual(["green", "lost black", "lost white", "red", "lost red"]);
 });
 
 test("a write that another got in ahead of is refused, though its writer had read the key", async () => {

@@ -135,7 +135,7 @@ export function memoryOf(store: Store, name: string, address: MemoryAddress): Cl
       const { space, listing, registry } = await open();
       requireKeys(store, { registry });
       const subject = `The value for the key "${key}" of the memory "${name}"`;
-      const draft = { key, value: storable(given, subject, registry.limits), writer: CLIENT };
+      const draft = { key, value: storable(given, subject, registry.limits), writer: CLIENT, confidence: 1 };
       const problem = problemWith(fromLooseSchema(listing.schema), draft.value);
       if (problem) throw invalid("invalid_value", subject, problem);
       const { done, found } = await space.change(id, newOperation(), async (slot, now) =>

@@ -18,8 +18,7 @@ function rankOf(roles: readonly string[], { writer, role = "" }: Pick<Bid, "writ
 
 function outranks(rule: ConflictRule, bid: Bid, current: MemoryEntry): boolean {
   if (rule === "latest") return true;
-  if (rule === "confidence")
-    return (bid.confidence ?? 0) >= (current.confidence ?? (current.writer === CLIENT ? 1 : 0));
+  if (rule === "confidence") return (bid.confidence ?? 0) >= (current.confidence ?? 0);
   if (typeof rule === "string") return false;
   return bid.role === current.role || rankOf(rule.authority, bid) < rankOf(rule.authority, current);
 }
@@ -33,9 +32,8 @@ export function ruleOn(rule: ConflictRule, bid: Bid, current: MemoryEntry | unde
   if (expectedVersion === (current?.version ?? 0)) return "wins";
   if (rule === "refuse" && expectedVersion !== undefined) return "loses";
   if (!current) return "wins";
-  const isSame = digest(bid.value) === digest(current.value);
-  if (rule === "refuse") return isSame || seenVersion === current.version ? "wins" : "loses";
+  if (rule === "refuse") return seenVersion === current.version ? "wins" : "loses";
   if (outranks(rule, bid, current)) return "wins";
-  if (isSame) return "agrees";
+  if (digest(bid.value) === digest(current.value)) return "agrees";
   return rule === "arbitrate" ? "disputed" : "loses";
 }

@@ -7,6 +7,7 @@ const BAD_VALUE: Record<string, string> = {
   invalid_event: "wait for ",
 };
 const WORK = /^(model|embed|call|step) /;
+const MEMORY_WRITE = /^step memory (set|update|delete) /;
 
 /** The failure that a step's outcome amounts to. A budget's has no message yet. */
 type Fault = Pick<ErrorInfo, "code"> & { message?: string };
@@ -31,7 +32,8 @@ export class Plan {
     for (const step of agents.flatMap(({ steps }) => steps)) {
       const mayHaveActed = step.isInDoubt || (step.outcome !== undefined && !step.outcome.error);
       const tool = /^call (.*)/s.exec(step.label)?.[1];
-      step.isEffect = (mayHaveActed && tool !== undefined && !reads.includes(tool)) || undefined;
+      const acts = tool === undefined ? MEMORY_WRITE.test(step.label) : !reads.includes(tool);
+      step.isEffect = (mayHaveActed && acts) || undefined;
     }
     for (const step of agents.flatMap(({ steps }) => steps))
       if (step.started && this.effectOf(step)) step.isEffect = true;

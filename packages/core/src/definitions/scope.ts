@@ -28,7 +28,7 @@ export const scopeSchema = z.union([z.enum(["tenant", "thread", "fleet"]), funct
 export const scopeKindOf = (scope: SharingScope): ScopeKind => (typeof scope === "function" ? "key" : scope);
 
 /** What a template makes of a missing value. Every run that lacks the value would share that key. */
-const MISSING = /(^|[^a-z])(undefined|null)([^a-z]|$)|^NaN$|\[object \w+\]/;
+const MISSING = /undefined|(^|[^a-zA-Z0-9])(null|NaN)([^a-zA-Z0-9]|$)|\[object \w+\]/;
 
 /** The runs that this one shares with. It throws if the scope comes to nothing: any default would be shared with strangers. */
 export function circleOf(

@@ -40,7 +40,7 @@ export function memoryHandle(ctx: Context, scope: Scope, memory: Memory): Memory
     history: async (key) => history(readable(), key),
     search: async (text, options) => search(ctx, readable(), text, options),
     set: async (key, value, options) => set(ctx, writable(), key, value, options),
-    update: async (key, fn) => update(writable(), key, fn),
+    update: async (key, fn) => update(ctx, writable(), key, fn),
     delete: async (key) => remove(writable(), key),
   };
 }

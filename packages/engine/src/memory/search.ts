@@ -23,6 +23,7 @@ const indexFor = ({ scope, memory, space }: Shelf): Promise<EntryIndex> =>
 export async function embedEntries({ scope, space }: Shelf, embedder: string, entries: Unembedded[]): Promise<void> {
   let standing: Unembedded[] = [];
   await embedBatch(scope, embedder, undefined, {
+    isOptional: true,
     sizes: entries.map(({ bytes }) => bytes),
     async texts() {
       const stored = await space.read(entries.map(({ id }) => id));

@@ -5,9 +5,10 @@ import { Player } from "../replay/player.js";
 import type { Scope } from "../runtime/scope.js";
 import { runStep } from "../steps/user-step.js";
 
-export function circleFor({ instance }: Scope, sharing: SharingScope, subject: string): Circle {
-  const { context, tenant, thread } = instance;
-  return circleOf(sharing, { context, tenant, thread: thread?.key }, subject);
+export function circleFor(scope: Scope, sharing: SharingScope, subject: string): Circle {
+  const { context, tenant, thread, runId } = scope.instance;
+  // A replay is on no thread, though its original may have been.
+  return circleOf(sharing, { context, tenant, thread: isDry(scope) ? runId : thread?.key }, subject);
 }
 
 /** A replay of a run changes nothing that other runs see, even where it is live. */

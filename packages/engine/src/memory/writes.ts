@@ -2,6 +2,7 @@ import { keyOf } from "@purser/arbiter";
 import {
   type Claim,
   type Context,
+  digest,
   functionSchema,
   IS_PARSED,
   type MemoryEntry,
@@ -17,7 +18,7 @@ import { z } from "zod";
 import { check } from "../handler/check.js";
 import { embedEntries } from "./search.js";
 import type { Shelf } from "./shelf.js";
-import { spared } from "./steps.js";
+import { isDry, spared } from "./steps.js";
 
 const setOptions = z.strictObject({
   expectedVersion: z
@@ -68,6 +69,9 @@ function write(
       async (slot, now) => {
         ruling = rule(slot.record);
         if (ruling === "wins") return asValue(draft, slot, now, ttlOf(memory, scope.fleet));
+        // It renews the entry, which keeps its author and so its rank.
+        if (ruling === "agrees" && slot.record?.expiresAt)
+          return asValue(slot.record, slot, now, ttlOf(memory, scope.fleet));
         return ruling === "loses" ? asLoser(draft, slot, now) : undefined;
       },
       signal,
@@ -148,30 +152,52 @@ export async function set(
   return { ok: true, version };
 }
 
-/** The read and the write are one step, so a busy key costs no entries of the journal and holds no lock that a crash could leave. */
-export async function update(
-  shelf: Shelf,
-  key: string,
-  fn: (value: unknown) => unknown,
-): Promise<{ value: unknown; version: number }> {
+interface Updated extends Omit<Written, "ruling"> {
+  value: unknown;
+  /** What its function was given, and a hash of what that gave. */
+  mapped?: { runId: string; before?: unknown; made: string };
+}
+
+function updateOnce(shelf: Shelf, key: string, fn: (value: unknown) => unknown, isAgain = false): Promise<Updated> {
   const { memory, space, scope } = shelf;
   const [id, subject] = [idOfKey(key), shelf.subjectOf(key)];
-  parse(functionSchema, fn, "invalid_option", "The second argument of memory.update");
-  const { value, ...written } = await shelf.step("update", [key], async (operation, signal) => {
+  return shelf.step("update", isAgain ? [key, "again"] : [key], async (operation, signal) => {
+    let mapped: Updated["mapped"];
     const { done } = await space.change(
       id,
       operation,
       async (slot, now) => {
         const before = slot.record && (await shelf.typed(slot.record));
-        const after = storable(await shelf.parsed(fn(before?.value), subject), subject, scope.fleet.limits);
+        const made = fn(structuredClone(before?.value));
+        mapped = { runId: scope.instance.runId, before: before?.value, made: digest([made]) };
+        const after = storable(await shelf.parsed(made, subject), subject, scope.fleet.limits);
         return asValue(draftOf(shelf, key, after, before?.confidence), slot, now, ttlOf(memory, scope.fleet));
       },
       signal,
     );
-    if (done?.record) return { value: done.record.value, version: done.record.version, embedder: memory.embedder };
+    if (done?.record)
+      return { value: done.record.value, version: done.record.version, embedder: memory.embedder, mapped };
     const message = `The key "${key}" of the memory "${memory.name}" was updated, and deleted before this agent heard the result. Do not repeat the update.`;
     throw new PurserError("memory_deleted", message);
   });
-  await afterWrite(shelf, key, value, written);
-  return { value, version: written.version };
+}
+
+/** The read and the write are one step, so a busy key costs no entries of the journal and holds no lock that a crash could leave. */
+export async function update(
+  ctx: Context,
+  shelf: Shelf,
+  key: string,
+  fn: (value: unknown) => unknown,
+): Promise<{ value: unknown; version: number }> {
+  const { scope, memory } = shelf;
+  parse(functionSchema, fn, "invalid_option", "The second argument of memory.update");
+  let updated = await updateOnce(shelf, key, fn);
+  // A run that goes on from another is given that one's update of this key, which may have been a different one.
+  const { runId = scope.instance.runId, before, made } = updated.mapped ?? {};
+  if (runId !== scope.instance.runId && !isDry(scope) && digest([fn(before)]) !== made) {
+    const summary = `An earlier run updated the key "${key}" of the memory "${memory.name}", and this run would update it differently. Make this update as well?`;
+    if ((await ctx.approval({ summary })).approved) updated = await updateOnce(shelf, key, fn, true);
+  }
+  await afterWrite(shelf, key, updated.value, updated);
+  return { value: updated.value, version: updated.version };
 }

@@ -17,8 +17,11 @@ import { classify } from "./reply/failure.js";
 
 /** The tokens that a model may put round a text. */
 const FRAMING = 8;
+const OPTIONAL_MS = 15_000;
 
 export interface Batch<Value> {
+  /** Its agent can do without it, so it gets one short try, and waits for no breaker or pause. */
+  isOptional?: true;
   /** The size of each text in UTF-8, which no tokenizer exceeds. */
   sizes: number[];
   /** It may give fewer, if some are no longer wanted. */
@@ -50,6 +53,13 @@ export class EmbedCall<Value> implements Work {
     private readonly batch: Batch<Value>,
   ) {}
 
+  private get timeoutMs(): number {
+    return Math.min(
+      this.scope.fleet.limits.modelTimeoutMs,
+      this.batch.isOptional ? OPTIONAL_MS : Number.POSITIVE_INFINITY,
+    );
+  }
+
   terms(): Terms {
     const { fleet, agent } = this.scope;
     try {
@@ -65,12 +75,13 @@ export class EmbedCall<Value> implements Work {
       return refused({ code: "limit_reached", stopReason: "limit_reached", message });
     }
     const message = `The model "${this.name}" has no price, and the catalogue does not know it, so it cannot be held to a usd budget. Give its entry a price.`;
+    const policy = breakerPolicy(breaker);
     return {
       need,
       unpriced: need.usd === undefined ? JSON.stringify({ code: "unpriced_model", message }) : undefined,
       rate: rateLimit && rateOf(rateLimit, tokens),
-      breaker: breakerPolicy(breaker),
-      timeoutMs: fleet.limits.modelTimeoutMs,
+      breaker: policy && this.batch.isOptional ? { ...policy, waitMs: 0 } : policy,
+      timeoutMs: this.timeoutMs,
     };
   }
 
@@ -78,9 +89,8 @@ export class EmbedCall<Value> implements Work {
     return traceEmbeddings(this.scope.instance, this.entry, async () => {
       const values = await this.batch.texts();
       if (values.length === 0) return this.conclude({ embeddings: [], usage: { tokens: 0 } }, 0);
-      const { modelTimeoutMs } = this.scope.fleet.limits;
       const { model, providerOptions } = this.entry;
-      const timeout = AbortSignal.timeout(modelTimeoutMs);
+      const timeout = AbortSignal.timeout(this.timeoutMs);
       const abortSignal = AbortSignal.any([stop, timeout]);
       let reply: Reply;
       try {
@@ -89,7 +99,7 @@ export class EmbedCall<Value> implements Work {
       } catch (error) {
         if (stop.aborted) return {};
         if (!timeout.aborted) return this.failure(error);
-        const message = `The model "${this.name}" took longer than ${modelTimeoutMs} ms. Raise limits.modelTimeoutMs.`;
+        const message = `The model "${this.name}" took longer than ${this.timeoutMs} ms. Raise limits.modelTimeoutMs.`;
         return { outcome: failed({ code: "model_timeout", message, retryable: true }), health: "failed" };
       }
       return this.conclude(reply, values.length);
@@ -100,11 +110,11 @@ export class EmbedCall<Value> implements Work {
     const { kind, message, retryable, billed, retryAfterMs } = classify(error, { hadStarted: false, hadOutput: false });
     const cost = billed === "nothing" ? {} : undefined;
     // With no outcome the step stays open, so waiting out a rate limit uses no attempt.
-    if (kind === "pace") return { cost, pause: { ms: retryAfterMs } };
+    if (kind === "pace" && !this.batch.isOptional) return { cost, pause: { ms: retryAfterMs } };
     const remedy = kind === "overflow" ? " Give it shorter texts, or lower its entry's maxEmbeddingsPerCall." : "";
     const said = `The model "${this.name}" failed: ${message}${remedy}`;
     const outcome = failed({ code: "model_failed", message: said, retryable });
-    const pause = retryAfterMs === undefined ? undefined : { ms: retryAfterMs };
+    const pause = retryAfterMs === undefined || this.batch.isOptional ? undefined : { ms: retryAfterMs };
     return { cost, outcome, pause, health: kind === "provider" ? "failed" : undefined };
   }
 

@@ -1,5 +1,5 @@
 import { keyOf } from "@purser/arbiter";
-import { type Amounts, messageOf, PurserError, type Reused, type ReuseOptions } from "@purser/core";
+import { type Amounts, digest, messageOf, PurserError, type Reused, type ReuseOptions } from "@purser/core";
 import {
   AnswerIndex,
   BALANCE_CAP,
@@ -12,6 +12,7 @@ import {
   offerRepeat,
   offerSimilar,
   type Trial,
+  WATERSHED,
 } from "@purser/memory";
 import { type Booking, bookReuse, readReuseLedger } from "@purser/store/memory/reuse";
 import { type Operation, Space } from "@purser/store/memory/space";
@@ -30,8 +31,8 @@ const REPEAT_RISK = 0.02;
 export interface Comparison {
   output: unknown;
   trial: Omit<Trial, "wasWrong">;
-  /** Set if it would have been a hit. `isPrepaid`: it has been booked as failed, until it is known to have passed. */
-  check?: Pick<Offer, "chance" | "failureCosts"> & { isPrepaid: boolean };
+  /** Set if it would have been a hit. It has been booked as failed, until it is known to have passed. */
+  check?: Pick<Offer, "chance" | "failureCosts">;
 }
 
 export type Lookup = { hit: Reused & { output: unknown } } | { comparison?: Comparison };
@@ -58,6 +59,11 @@ export class Cache {
     const circle = circleFor(scope, options.scope, `The cache of "${agent.role}"`);
     this.space = new Space(artifacts.store, ["reuse", agent.role, codeOf(fleet, agent)], circle);
     this.maxError = options.maxError ?? DEFAULT_MAX_ERROR;
+  }
+
+  /** It differs if a deploy has changed what the answer depends on. */
+  get mark(): string {
+    return digest([this.space.id, this.request.id]);
   }
 
   async repeat(): Promise<Candidate | undefined> {
@@ -96,10 +102,13 @@ export class Cache {
     // The id comes from the run's, which is random. A second try at this step draws the same.
     if (Number.parseInt(operation.op.slice(0, 8), 16) / 2 ** 32 < chance) {
       // Otherwise any number of hits could be given while the checks that would stop them were still running.
-      const isPrepaid = !isRepeat;
-      const changes = isPrepaid ? negated(failureCosts) : NO_CHANGES;
-      const isCheck = await this.book(operation, { credit, needs, changes, counts: {} });
-      return { comparison: { ...comparison, check: isCheck ? { chance, failureCosts, isPrepaid } : undefined } };
+      const isCheck = await this.book(operation, {
+        credit,
+        needs,
+        changes: negated(failureCosts),
+        counts: { checks: 1 },
+      });
+      return { comparison: { ...comparison, check: isCheck ? { chance, failureCosts } : undefined } };
     }
     const { runId, output, cost } = candidate.answer;
     const counts = { hits: 1, repeats: isRepeat ? 1 : undefined, savedTokens: cost.tokens, savedUsd: cost.usd };
@@ -117,19 +126,23 @@ export class Cache {
   ): Promise<void> {
     const trial = comparison && { ...comparison.trial, wasWrong: !(await this.isSame(comparison.output, output)) };
     if (trial && comparison.check) {
-      const { chance, failureCosts, isPrepaid } = comparison.check;
-      const owed = Number(trial.wasWrong) - Number(isPrepaid);
+      const { chance, failureCosts } = comparison.check;
       const failure = trial.wasWrong && { failedChecks: 1, wrongHits: Math.round((MILLION * (1 - chance)) / chance) };
-      const changes = failureCosts.map((amount) => -owed * amount);
-      await this.book({ ...operation, op: `${operation.op}-check` }, { changes, counts: { checks: 1, ...failure } });
+      const changes = trial.wasWrong ? NO_CHANGES : failureCosts;
+      await this.book({ ...operation, op: `${operation.op}-check` }, { changes, counts: { ...failure } });
     }
     const { id, setting } = this.request;
     const record = { runId: this.scope.instance.runId, setting, output, cost, trial };
-    await this.space.change(id, operation, async (_, now) => ({
+    const { ttlMs } = this.options;
+    await this.space.change(id, operation, async (_, now) => ({ as: "value", record, vector, expiresAt: now + ttlMs }));
+    if (!trial?.wasWrong || !(await this.index()).isAlarmed) return;
+    // The trials that set the alarm off may be overwritten before another worker reads them.
+    const watershed = { ...record, output: null, trial: undefined };
+    const again = { ...operation, op: `${operation.op}-change` };
+    await this.space.change(WATERSHED, again, async (_, now) => ({
       as: "value",
-      record,
-      vector,
-      expiresAt: now + this.options.ttlMs,
+      record: watershed,
+      expiresAt: now + ttlMs,
     }));
   }
 

@@ -27,8 +27,11 @@ export function codeOf(fleet: Fleet, first: Agent): string {
   const models = Object.entries(fleet.models)
     .map(([name, entry]) => [name, entry.model.provider, entry.model.modelId, settingsOf(entry)])
     .sort();
-  const { embedder, same } = first.reuse ?? {};
-  known.set(first, digest([fleet.version, fleet.deniedTools, agents, models, embedder, String(same)]));
+  const { embedder, same, ttlMs, maxError, allowReads } = first.reuse ?? {};
+  known.set(
+    first,
+    digest([fleet.version, fleet.deniedTools, agents, models, embedder, String(same), ttlMs, maxError, allowReads]),
+  );
   return known.get(first) as string;
 }
 
@@ -44,14 +47,23 @@ function frameOf(value: unknown, texts: string[]): unknown {
   return fields.map(([name, field]) => [name, frameOf(field, texts)]);
 }
 
+/** An answer that could draw on a tenant's own data stays with that tenant, whatever the cache's scope. */
+function seesTenant(agent: Agent, isFirst: boolean): boolean {
+  const shared = accessOf(agent).read.flatMap(({ scope, recall }) => (scope === "fleet" ? recall : []));
+  // What the first one's function wrote is compared by itself.
+  const hasOwnPrompt = !isFirst && typeof agent.instructions === "function";
+  return (
+    hasOwnPrompt ||
+    /\btenant\b/.test(String(agent.run)) ||
+    agent.tools.some(({ name }) => !shared.some((tool) => tool.name === name))
+  );
+}
+
 /** `instructions` is what the agent's function wrote for this task. */
 export function requestOf({ fleet, agent, instance, task }: Scope, instructions: string | undefined): Request {
   const texts = typeof task.input === "string" ? [task.input] : [];
   const frame = texts.length > 0 ? null : frameOf(task.input, texts);
-  // An answer that drew on a tenant's memory stays with that tenant, whatever the cache's scope.
-  const isTenants = reachOf(fleet.agents, agent).some((one) =>
-    accessOf(one).read.some(({ scope }) => scope !== "fleet"),
-  );
+  const isTenants = reachOf(fleet.agents, agent).some((one) => seesTenant(one, one === agent));
   const setting = digest([instance.context, isTenants && instance.tenant, task.files, instructions, frame]);
   const text = texts.join("\n");
   // A model would read only the start of a longer one, and find two that differ later on the same.

@@ -15,11 +15,12 @@ const FIRST_STEP = "reuse look";
 export type Consulted =
   { output: unknown; reused: Reused } | { keep(output: unknown, json: string | undefined): Promise<void> };
 
-/** Whether this instance is to consult its role's cache. One with a conversation behind it has more to go on than its input. */
+/** Whether this instance is to consult its role's cache. One with a conversation behind it has more to go on than its input, and one
+ * whose caller checks its work could have an answer kept that is then refused. */
 export function mayReuse({ agent, instance, execution, isFormat1 }: Scope): boolean {
   const recorded = execution.recordedNext();
   if (recorded !== undefined || !agent.reuse) return recorded === `step ${FIRST_STEP}`;
-  const { conversation, keep, feedback } = instance.order;
+  const { conversation, keep, feedback, acceptance } = instance.order;
   return !(
     isFormat1 ||
     instance.uncached ||
@@ -27,7 +28,8 @@ export function mayReuse({ agent, instance, execution, isFormat1 }: Scope): bool
     instance.earlier.length > 0 ||
     conversation ||
     keep ||
-    feedback
+    feedback ||
+    acceptance.length > 0
   );
 }
 
@@ -39,7 +41,7 @@ export async function consult(scope: Scope, instructions: string | undefined): P
   const { role, reuse } = scope.agent;
   const request = requestOf(scope, instructions);
   const own = reuse && new Cache(scope, reuse, request);
-  const cache = isDry(scope) ? undefined : own;
+  let cache = isDry(scope) ? undefined : own;
   const warn = (why: string): void =>
     announce(scope, {
       type: "warning",
@@ -56,21 +58,23 @@ export async function consult(scope: Scope, instructions: string | undefined): P
     scope,
     FIRST_STEP,
     undefined,
-    async (operation): Promise<{ found?: Lookup; embedder?: string }> => {
+    async (operation): Promise<{ found?: Lookup; embedder?: string; mark?: string }> => {
       const embedder = cache && request.text !== undefined ? reuse?.embedder : undefined;
       const repeat = await cache?.repeat();
       return {
         embedder,
+        mark: cache?.mark,
         found: repeat || embedder === undefined ? ((await cache?.decide(operation, repeat)) ?? {}) : undefined,
       };
     },
   ).catch(warned);
+  if (cache?.mark !== first?.mark) cache = undefined;
   let found = first?.found;
   const { embedder } = first ?? {};
   const embedded =
     embedder === undefined || (found && "hit" in found)
       ? undefined
-      : await embedOne(scope, embedder, request.text ?? "").catch(warned);
+      : await embedOne(scope, embedder, request.text ?? "", true).catch(warned);
   if (first && !found) {
     found = await spaceStep(scope, "reuse compare", undefined, async (operation) =>
       cache?.decide(operation, await cache.nearest(embedded?.kept)),

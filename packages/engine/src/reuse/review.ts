@@ -3,10 +3,12 @@ import type { JournalEntry } from "@purser/store/agent/turns";
 import { readJournal } from "@purser/store/run/journals";
 import { type AgentRecord, readWholeRun } from "@purser/store/run/runs";
 import type { Scope } from "../runtime/scope.js";
+import { OPTIONAL } from "../steps/embed.js";
 
 /** By label: steps whose outcomes are not a matter of the task alone. */
 const WITH_PEOPLE = /^(approval|conflict|wait for|callback)( |$)/;
 const WITH_PEERS = /^(board|send|ask|receive|reply|publish|broadcast|subscribe)( |$)/;
+const WORK = /^(call|begin|step|model|embed|delegate|spawn|charge)( |$)/;
 const OWN_STEPS = /^step ((put|get) artifact|check schema|size batches|reuse \w+|drift|background|usage of .+)$/;
 
 export interface Review {
@@ -22,11 +24,12 @@ async function objectionTo(
   entries: AsyncIterable<JournalEntry>,
 ): Promise<Review["objection"]> {
   const labels = new Map<number, string>();
+  let failures = 0;
   for await (const entry of entries) {
     if ("outcome" in entry) {
       const { outcome } = entry;
       const label = labels.get(entry.step) ?? "";
-      if (outcome.error && /^(call|step) /.test(label)) return { why: "a call failed" };
+      if (outcome.error && WORK.test(label) && !label.endsWith(OPTIONAL)) failures++;
       const isFromClient =
         !outcome.error && (outcome.messages || (label === "receive" && Object(outcome.value).sender === CLIENT));
       if (isFromClient) return { why: "the client wrote to it" };
@@ -34,6 +37,8 @@ async function objectionTo(
     if (!("ask" in entry)) continue;
     const { label } = entry;
     labels.set(entry.ask, label);
+    // Each is the pause before another attempt.
+    if (label === "backoff") failures--;
     if (WITH_PEOPLE.test(label)) return { why: "it asked a person, or waited for an event" };
     if (instance.isChild && WITH_PEERS.test(label))
       return { why: "it used its run's board or messages, which another run does not share", isLasting: true };
@@ -41,7 +46,7 @@ async function objectionTo(
     if (isRead && !agent.reuse?.allowReads)
       return { why: `of "${label}". If that only reads, set \`allowReads: true\``, isLasting: true };
   }
-  return undefined;
+  return failures > 0 ? { why: "a call failed" } : undefined;
 }
 
 /** Reads what an instance and its descendants have done. Definitions cannot tell what code will do, and journals can. */

@@ -12,19 +12,23 @@ const DEFAULT_TEXTS = 32;
 /** So many fit in a request to OpenAI. */
 const MOST_BYTES = 250_000;
 
+/** Ends the label of a call whose failure changes nothing that a handler sees. */
+export const OPTIONAL = " (optional)";
+
 export async function embedBatch<Value>(
   scope: Scope,
   name: string,
   fingerprint: unknown,
   batch: Batch<Value>,
 ): Promise<Embedded<Value>> {
-  const label = `embed ${name}`;
-  const outcome = await attemptWithRetries(scope, scope.fleet.models[name]?.retry?.attempts ?? DEFAULT_ATTEMPTS, {
-    label,
-    fingerprint,
-    request: { kind: "call", capability: { kind: "model", name } },
-    work: new EmbedCall(scope, name, batch),
-  });
+  const { isOptional } = batch;
+  const label = `embed ${name}${isOptional ? OPTIONAL : ""}`;
+  const request = { kind: "call", capability: { kind: "model", name }, isOptional } as const;
+  const question = { label, fingerprint, request, work: new EmbedCall(scope, name, batch) };
+  const attempts = scope.fleet.models[name]?.retry?.attempts ?? DEFAULT_ATTEMPTS;
+  const outcome = await (isOptional
+    ? scope.execution.attempt(question)
+    : attemptWithRetries(scope, attempts, question));
   if (outcome.error) throw errorOf(label, outcome.error);
   return outcome.value as Embedded<Value>;
 }
@@ -46,8 +50,9 @@ export function untagging(
 }
 
 /** One text's vector, as it is stored. */
-export function embedOne(scope: Scope, name: string, text: string): Promise<Embedded<string>> {
+export function embedOne(scope: Scope, name: string, text: string, isOptional?: true): Promise<Embedded<string>> {
   return embedBatch(scope, name, [text], {
+    isOptional,
     sizes: [Buffer.byteLength(text)],
     texts: () => [text],
     keep: ([vector = []], entry) => taggedVector(vector, entry),

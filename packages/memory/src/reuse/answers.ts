@@ -5,6 +5,9 @@ import { ChangeAlarm, featuresOf, type Neighbour, RiskModel, type Trial } from "
 export const NEIGHBOURS = 8;
 const BYTES = { answer: 200, row: 400, setting: 550 };
 
+/** The id of an entry which says that no answer from before it is to be trusted. */
+export const WATERSHED = "0".repeat(32);
+
 /** What a cache stores of a run. Its input is there only as a hash and a vector. */
 export interface KeptAnswer {
   runId: string;
@@ -17,6 +20,8 @@ export interface KeptAnswer {
 
 /** One scope of a role's cache: where its answers lie, and what their trials have taught. It keeps no answer. */
 export class AnswerIndex {
+  /** It has found that the answers have changed, and the feed does not say so yet. */
+  isAlarmed = false;
   private readonly settings = new Map<string, string>();
   private readonly vectors = new Map<string, Vectors<string>>();
   private readonly model = new RiskModel();
@@ -34,7 +39,8 @@ export class AnswerIndex {
     if (!answer) return;
     const { setting, trial } = answer;
     if (trial?.features) this.model.learn(trial.features, trial.wasWrong);
-    if (trial && this.alarm.hears(trial)) {
+    if (id === WATERSHED || (trial && this.alarm.hears(trial))) {
+      this.isAlarmed = id !== WATERSHED;
       // The answers have changed, so none from before is trusted.
       this.settings.clear();
       this.vectors.clear();

@@ -77,8 +77,14 @@ function Spaces.append(space, id, head, record, keptUntil)
   redis.call("RPUSH", log, whole(keptUntil) .. " " .. record)
   head.next = head.next + 1
   for _ = 1, 2 do
-    if head.next - head.first <= LEAST_RECORDS or head.first == head.at then break end
-    if tonumber(string.match(redis.call("LINDEX", log, 0), "^%d+")) > now then break end
+    local isStanding = head.first == head.at
+    if head.next - head.first <= LEAST_RECORDS then break end
+    if tonumber(string.match(redis.call("LINDEX", log, isStanding and 1 or 0), "^%d+")) > now then break end
+    if isStanding then
+      -- The value stays, in the place of the oldest write that lost to it.
+      redis.call("LSET", log, 1, redis.call("LINDEX", log, 0))
+      head.at = head.at + 1
+    end
     redis.call("LPOP", log)
     head.first = head.first + 1
   end
