@@ -50,8 +50,8 @@ export function withOverrides(fleet: Fleet, overrides: Overrides): Fleet {
   const replaceTool = (tool: Tool): Tool => {
     const fake = Object.hasOwn(tools, tool.name) ? tools[tool.name] : undefined;
     if (!fake) return tool;
-    const { run, perform } = typeof fake === "function" ? { run: fake as Tool["run"], perform: undefined } : fake;
-    return { ...tool, run, perform };
+    const { run, perform, stage } = (typeof fake === "function" ? { run: fake } : fake) as Tool;
+    return { ...tool, run, perform, stage };
   };
   const entries = Object.entries(models).map(([name, fake]) => {
     const entry = findEntry(fleet, name, "testFleet");

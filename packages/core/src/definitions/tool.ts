@@ -104,6 +104,8 @@ export interface Tool<Args = unknown, Result = unknown> extends ToolOptions<z.Zo
   readonly channel?: "messages" | "board";
   /** Set if the agent that calls it performs it, in place of `run`. */
   perform?(ctx: never, args: never): unknown;
+  /** Set if the agent that calls it prepares ordinary calls of it, each with a `run` of its own. */
+  stage?(ctx: never, args: never, staging: never): unknown;
 }
 
 const toolSchema = z
@@ -142,3 +144,17 @@ export function defineTool<Input extends Schema = z.ZodUnknown, Result = unknown
 export const toolReferenceSchema = z.custom<Tool>((tool) => (tool as Partial<Tool> | undefined)?.kind === "tool", {
   error: "expected the result of defineTool",
 });
+
+/** One call of a tool that has `stage`. What it leaves out is as the tool has it. */
+export interface StagedCall<Args, Result> extends Partial<Pick<Tool, "effect" | "timeoutMs" | "approval" | "output">> {
+  /** Besides the arguments, what a replay must have again for the recorded outcome to be its answer. */
+  state?: unknown;
+  /** Default: those that the tool was called with. */
+  args?: Args;
+  run(args: Args, info: ToolCallInfo): Result | PromiseLike<Result>;
+}
+
+export interface Staging<Args> {
+  asked?: Asked;
+  call<Result>(call: StagedCall<Args, Result>): Promise<Result>;
+}

@@ -6,6 +6,7 @@ import {
   isDenied,
   isThenable,
   PurserError,
+  type StagedCall,
   type Tool,
   withoutDates,
 } from "@purser/core";
@@ -140,10 +141,22 @@ function performAnew(scope: Scope, call: Checked, isKept: boolean): Promise<Outc
   return scope.operations.begin(call.base, isKept, (idempotencyKey) => perform(scope, call, { idempotencyKey }));
 }
 
+/** Calls a tool that has `stage`. A repeat of a call is made again. */
+function stageTool(scope: Scope, checked: Checked): unknown {
+  const { tool, parsed, asked } = checked;
+  async function call({ state, args, ...own }: StagedCall<unknown, unknown>): Promise<unknown> {
+    const given = args === undefined ? checked : { ...checkCall(scope, tool, args), asked };
+    const staged = { ...given, tool: { ...tool, ...own }, fingerprint: digest([given.fingerprint, state]) };
+    return (await performAnew(scope, staged, false)).value;
+  }
+  return tool.stage?.(scope.ctx as never, parsed as never, { asked, call } as never);
+}
+
 /** `ctx.call`. Each is an operation of its own. */
 export async function callTool(scope: Scope, tool: Tool, args: unknown): Promise<unknown> {
   const call = checkCall(scope, tool, args);
   if (call.parsed instanceof Promise) call.parsed = await call.parsed;
+  if (call.tool.stage) return stageTool(scope, call);
   if (call.tool.perform) return performTool(scope, call, denialOf(scope, call.tool));
   return (await performAnew(scope, call, call.tool.effect !== "read")).value;
 }
@@ -153,6 +166,7 @@ export function modelsCall(scope: Scope): ModelsCall {
   return async (tool, args, asked) => {
     const call = { ...checkCall(scope, tool, args), asked };
     if (call.parsed instanceof Promise) call.parsed = await call.parsed;
+    if (call.tool.stage) return { result: await stageTool(scope, call) };
     if (call.tool.perform) return { result: await performTool(scope, call, denialOf(scope, call.tool)) };
     const earlier = scope.operations.latest(call.base);
     try {
