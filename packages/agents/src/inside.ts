@@ -1,4 +1,4 @@
-import type { Budget, Child, Context, Received } from "@purser/core";
+import type { Artifacts, Budget, Child, Context, Received } from "@purser/core";
 
 export interface Teammate {
   id: string;
@@ -9,7 +9,7 @@ export interface Teammate {
 /** `isAsk` is set if its sender is waiting for the reply. */
 export type Letter = Received & { isAsk?: boolean };
 
-/** The few journalled calls that models' teamwork needs, and that `Context` lacks. */
+/** The few things that models' teamwork and the sandbox need, and that `Context` lacks. */
 export interface Inside {
   /** The run's other live instances that this one may write to. `more` counts those left out. */
   teammates(): Promise<{ teammates: Teammate[]; more?: number }>;
@@ -21,6 +21,12 @@ export interface Inside {
   mailArrives(tool: string): Promise<void>;
   /** What a child and its descendants have spent, over all its tries. */
   usageOf(child: Child<unknown>): Promise<Required<Budget>>;
+  /** The agent's input, as it was given. */
+  readonly input: unknown;
+  /** Not journalled, so only for use inside a step or a call. */
+  readonly artifacts: Artifacts;
+  /** All that a tool call has reported with `progress`, on any worker. Not journalled either. */
+  progressOf(callId: string): Promise<unknown[]>;
 }
 
 /** An instance's one value of this name. It is kept on the context, as a fleet may load a second copy of this package. */

@@ -13,7 +13,7 @@ import type { Instance } from "@purser/store/agent/turns";
 import { ArtifactStore } from "@purser/store/run/artifacts";
 import { Files } from "@purser/store/run/files";
 import { readWholeRun } from "@purser/store/run/runs";
-import { readOrder } from "@purser/store/run/streams";
+import { readEvents, readOrder } from "@purser/store/run/streams";
 import { readThread } from "@purser/store/run/threads";
 import type { Store } from "@purser/store/store";
 import { Player } from "../replay/player.js";
@@ -86,6 +86,7 @@ export async function prepare(
     run: {
       agents: async () => (await readWholeRun(store, runId)).agents,
       firstOrder: () => readOrder(store, runId, 1),
+      events: (after) => readEvents(store, runId, after),
     },
     publicUrl,
     isFormat1,

@@ -1,10 +1,19 @@
 import type { Rounds } from "@purser/agents";
-import { type Agent, backoffMs, type Context, type FilePart, type Fleet, type StoredMessage } from "@purser/core";
+import {
+  type Agent,
+  backoffMs,
+  type Context,
+  type FilePart,
+  type Fleet,
+  type RunEvent,
+  type StoredMessage,
+} from "@purser/core";
 import type { OrderPayload, Outcome } from "@purser/store/agent/steps";
 import type { Instance } from "@purser/store/agent/turns";
 import type { ArtifactStore } from "@purser/store/run/artifacts";
 import type { Files } from "@purser/store/run/files";
 import type { AgentRecord } from "@purser/store/run/runs";
+import type { Page } from "@purser/store/run/streams";
 import type { Conversations } from "../handler/conversations.js";
 import type { Provenance } from "../handler/provenance.js";
 import type { SdkState } from "../sdk/state.js";
@@ -38,7 +47,11 @@ export interface Scope {
   /** A hash of what its `input` schema made of its input, if that schema transforms. */
   parsedHash?: string;
   /** Reads of its run. They are not journalled. */
-  run: { agents(): Promise<AgentRecord[]>; firstOrder(): Promise<OrderPayload> };
+  run: {
+    agents(): Promise<AgentRecord[]>;
+    firstOrder(): Promise<OrderPayload>;
+    events(after: string): Promise<Page<RunEvent>>;
+  };
   publicUrl: string | undefined;
   /** Its journal was begun in format 1. */
   isFormat1: boolean;

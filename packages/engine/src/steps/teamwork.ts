@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Inside } from "@purser/agents";
 import { byDimension, isDenied, roleOf, toUserUnit } from "@purser/core";
 import type { AgentRecord } from "@purser/store/run/runs";
+import { START } from "@purser/store/run/streams";
 import type { Scope } from "../runtime/scope.js";
 import { handled } from "../runtime/step.js";
 import { triesOf } from "./children.js";
@@ -51,6 +52,17 @@ async function hasStarted({ run }: Scope, id: string): Promise<boolean> {
   return false;
 }
 
+async function progressOf({ run }: Scope, callId: string): Promise<unknown[]> {
+  const reported: unknown[] = [];
+  for (let after = START; ; ) {
+    const { items, cursor, rest } = await run.events(after);
+    for (const event of items)
+      if (event.type === "tool_progress" && event.callId === callId) reported.push(event.progress);
+    if (rest !== "more") return reported;
+    after = cursor;
+  }
+}
+
 export function inside(scope: Scope): Inside {
   const { fleet, execution, run } = scope;
   const fromAgents = <Value>(name: string, read: (agents: AgentRecord[]) => Value): Promise<Value> =>
@@ -58,6 +70,9 @@ export function inside(scope: Scope): Inside {
   const known = new Set<string>();
   let arriving: Promise<void> | undefined;
   return {
+    input: scope.task.input,
+    artifacts: scope.artifacts,
+    progressOf: (callId) => progressOf(scope, callId),
     teammates: () => fromAgents("teammates", (agents) => teammatesOf(scope, agents)),
     async hasAgent(id) {
       if (known.has(id)) return true;
