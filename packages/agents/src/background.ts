@@ -15,11 +15,31 @@ export interface Work {
   stop(): Promise<void>;
   /** Asked once it has ended. */
   usage?(): Promise<Budget>;
+  /** What its model is to hear of before it ends. */
+  news?: News;
+}
+
+/** Only a step's outcome may add to it, so that a replay has the same. */
+export class News {
+  readonly items: { text: string; data: object }[] = [];
+  private readonly waiting: (() => void)[] = [];
+
+  add(text: string, data: object): void {
+    this.items.push({ text, data });
+    for (const wake of this.waiting.splice(0)) wake();
+  }
+
+  /** Resolves once it has more than that many items. */
+  async beyond(count: number): Promise<void> {
+    if (this.items.length <= count) await new Promise<void>((resolve) => this.waiting.push(resolve));
+  }
 }
 
 interface Running {
   work: Work;
   ending: Promise<PromiseSettledResult<unknown>>;
+  /** How many items of its news the model has had. */
+  heard: number;
   hasEnded?: boolean;
   isStopped?: boolean;
 }
@@ -50,7 +70,7 @@ export class Background implements Companion {
       running.hasEnded = true;
       return settled;
     });
-    const running: Running = { work, ending };
+    const running: Running = { work, ending, heard: 0 };
     this.pending.set(work.id, running);
     return { started: work.id, note: UNTIL_THEN };
   }
@@ -62,11 +82,16 @@ export class Background implements Companion {
     await running.ending;
   }
 
-  /** Waits until that work, or else any, has ended; or for an interruption. */
+  /** Waits until that work, or else any, has ended or has news; or for an interruption. */
   async wait(id?: string): Promise<{ ended: string[]; running: string[] }> {
     const awaited = id === undefined ? [...this.pending.values()] : [this.find(id)];
     if (awaited.length === 0) return { ended: [], running: [] };
-    await Promise.race([...awaited.map(({ ending }) => ending), ...(this.interruption ? [this.interruption()] : [])]);
+    const news = awaited.flatMap(({ work, heard }) => work.news?.beyond(heard) ?? []);
+    await Promise.race([
+      ...awaited.map(({ ending }) => ending),
+      ...news,
+      ...(this.interruption ? [this.interruption()] : []),
+    ]);
     const ended = await this.ended();
     return { ended, running: [...this.pending.keys()].filter((other) => !ended.includes(other)) };
   }
@@ -105,11 +130,26 @@ export class Background implements Companion {
   }
 
   private async notices(): Promise<Message[]> {
-    const told: Message[] = [];
+    const mayHaveNews = [...this.pending.values()].some(({ work }) => work.news);
+    const told = mayHaveNews ? await this.noticesOfNews() : [];
     const ids = await this.ended();
     for (const id of ids) told.push(await this.noticeOfEnd(this.find(id)));
     for (const id of ids) this.pending.delete(id);
     return told;
+  }
+
+  /** A step, for the same reason as `ended`. */
+  private async noticesOfNews(): Promise<Message[]> {
+    const look = (): (News["items"][number] & { id: string })[] =>
+      [...this.pending].flatMap(
+        ([id, { work, heard }]) => work.news?.items.slice(heard).map((item) => ({ id, ...item })) ?? [],
+      );
+    return (await this.ctx.step("background news", look)).flatMap(({ id, text, data }) => {
+      const running = this.pending.get(id);
+      if (!running) return [];
+      running.heard++;
+      return notice(text, { id, ...data });
+    });
   }
 
   private async noticeOfEnd({ work, ending, isStopped }: Running): Promise<Message> {

@@ -30,8 +30,14 @@ const ownTools = (ctx: Context, call: ModelsCall, fleet: Fleet, tools: readonly 
     tool.provider ? [] : { ...toolAction(call, fleet, tool), companion: tool.companion?.(ctx) },
   );
 
+/** Adds the means to wait for background work and to stop it, if one of the actions can start some. */
+function withBackground(ctx: Context, actions: Action[], hasDelegates = false): Action[] {
+  const isNeeded = hasDelegates || actions.some(({ companion }) => companion && companion === backgroundOf(ctx));
+  return isNeeded ? [...actions, ...backgroundActions(backgroundOf(ctx))] : actions;
+}
+
 export function toolActions(ctx: Context, fleet: Fleet, tools: readonly Tool[], call: ModelsCall): Action[] {
-  return withReader(ctx, ownTools(ctx, call, fleet, tools));
+  return withReader(ctx, withBackground(ctx, ownTools(ctx, call, fleet, tools)));
 }
 
 /** Those of the tools that a model's provider runs. */
@@ -42,10 +48,9 @@ export function providerTools(fleet: Fleet, tools: readonly Tool[]): ProviderToo
 function delegateActions(ctx: Context, agent: Agent, workers: Agent[]): Action[] {
   if (agent.arbiter) return [panelAction(ctx, agent, workers)];
   const inBackground = backgroundRolesOf(agent);
-  const starts = agent.followUps
+  return agent.followUps
     ? continuableActions(ctx, workers, inBackground)
     : workers.map((worker) => (inBackground.includes(worker.role) ? backgroundDelegate : delegateAction)(ctx, worker));
-  return inBackground.length > 0 ? [...starts, ...backgroundActions(backgroundOf(ctx))] : starts;
 }
 
 /** All that the model of an agent with no `run` may call. */
@@ -54,7 +59,8 @@ export function agentActions(ctx: Context, fleet: Fleet, agent: Agent, check: Ch
   const checkers = checkersOf(agent);
   const workers = agent.delegates.map(find).filter(({ role }) => !checkers.includes(role));
   const tools = ownTools(ctx, call, fleet, agent.tools);
-  const actions = withReader(ctx, [...tools, ...delegateActions(ctx, agent, workers)]);
+  const starts = [...tools, ...delegateActions(ctx, agent, workers)];
+  const actions = withReader(ctx, withBackground(ctx, starts, !agent.arbiter && backgroundRolesOf(agent).length > 0));
   const handoffs = agent.handoffs.map((reference) => handoffAction(find(reference), check));
   const background = actions.some(({ companion }) => companion === backgroundOf(ctx)) && backgroundOf(ctx);
   return [...actions, ...handoffs.map((handoff) => (background ? afterBackground(background, handoff) : handoff))];

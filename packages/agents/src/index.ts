@@ -1,5 +1,7 @@
 export { type Checker, inputShapeOf, type ModelsCall, shownOf, specsOf } from "./actions.js";
 export { answerSchema, judgeJson } from "./answer.js";
+export { backgroundOf, News, type Work } from "./background.js";
+export type { AccompaniedTool } from "./companions.js";
 export { type DriftTerms, DriftWatch, excerptOf } from "./drift.js";
 export { agentActions, agentInstructions, openingOf, providerTools, taskMessage, toolActions } from "./drive.js";
 export { endsTheLoop } from "./failures.js";
