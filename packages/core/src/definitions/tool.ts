@@ -146,11 +146,11 @@ export const toolReferenceSchema = z.custom<Tool>((tool) => (tool as Partial<Too
 });
 
 /** One call of a tool that has `stage`. What it leaves out is as the tool has it. */
-export interface StagedCall<Args, Result> extends Partial<Pick<Tool, "effect" | "timeoutMs" | "approval" | "output">> {
+export interface StagedCall<Args, Result> extends Partial<Pick<Tool, "effect" | "timeoutMs" | "output">> {
   /** Besides the arguments, what a replay must have again for the recorded outcome to be its answer. */
   state?: unknown;
-  /** Default: those that the tool was called with. */
-  args?: Args;
+  /** It carries out what an earlier call was approved for, so nobody is asked again. */
+  isSequel?: true;
   run(args: Args, info: ToolCallInfo): Result | PromiseLike<Result>;
 }
 

@@ -86,7 +86,7 @@ export async function prepare(
     run: {
       agents: async () => (await readWholeRun(store, runId)).agents,
       firstOrder: () => readOrder(store, runId, 1),
-      events: (after) => readEvents(store, runId, after),
+      events: (after: string) => readEvents(store, runId, after),
     },
     publicUrl,
     isFormat1,

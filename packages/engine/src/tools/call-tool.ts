@@ -47,6 +47,7 @@ interface Checked extends Omit<Gated, "callId"> {
   base: string;
   fingerprint: string;
   asked?: Asked;
+  isSequel?: true;
 }
 
 interface Terms {
@@ -102,7 +103,7 @@ async function perform(scope: Scope, checked: Checked, terms: Terms): Promise<Ou
   });
 
   const run = { context, tenant, ...(asked && { asked }) };
-  const asks = answerOf(tool, call.parsed, run);
+  const asks = checked.isSequel ? false : answerOf(tool, call.parsed, run);
   const refused = JSON.stringify(refusal);
   const stages = {
     rule: () => ruleOf(scope, call, asks),
@@ -116,7 +117,7 @@ async function perform(scope: Scope, checked: Checked, terms: Terms): Promise<Ou
     approval: [call.json && JSON.parse(call.json)],
     call: fingerprint,
   });
-  let stage = stageFor(settled ?? asks);
+  let stage = stageFor(checked.isSequel ? false : (settled ?? asks));
   let question = stages[stage](asks);
   // Whether a call needs approval was fixed when it was first asked, whatever the rule is now.
   let first = await execution.attempt(question, (recorded) => {
@@ -144,9 +145,13 @@ function performAnew(scope: Scope, call: Checked, isKept: boolean): Promise<Outc
 /** Calls a tool that has `stage`. A repeat of a call is made again. */
 function stageTool(scope: Scope, checked: Checked): unknown {
   const { tool, parsed, asked } = checked;
-  async function call({ state, args, ...own }: StagedCall<unknown, unknown>): Promise<unknown> {
-    const given = args === undefined ? checked : { ...checkCall(scope, tool, args), asked };
-    const staged = { ...given, tool: { ...tool, ...own }, fingerprint: digest([given.fingerprint, state]) };
+  async function call({ state, isSequel, ...own }: StagedCall<unknown, unknown>): Promise<unknown> {
+    const staged = {
+      ...checked,
+      isSequel,
+      tool: { ...tool, ...own },
+      fingerprint: digest([checked.fingerprint, state]),
+    };
     return (await performAnew(scope, staged, false)).value;
   }
   return tool.stage?.(scope.ctx as never, parsed as never, { asked, call } as never);
