@@ -10,6 +10,7 @@ const PROGRAMS = [
   "apps/cli/dist/run-test.js",
   "apps/service/dist/freeze/guard-thread.js",
   "packages/redis-server/dist/keeper.js",
+  "packages/sandbox/dist/sandbox-helper.js",
 ];
 /** Bundled, and installed as well, for the OpenTelemetry SDK. */
 const ALSO_INSTALLED = ["@opentelemetry/api"];
@@ -35,7 +36,7 @@ function noticeOf(folder) {
 }
 
 /**
- * A library goes in if package.json does not list it in `dependencies`. docs/architecture.md says which should.
+ * A library goes in if package.json does not list it in `dependencies` or as a peer. docs/architecture.md says which should.
  * @param {string} root
  */
 export async function bundle(root) {
@@ -43,7 +44,10 @@ export async function bundle(root) {
   const entryPoints = readdirSync(join(root, "packages/public/src")).map((name) =>
     join("packages/public/dist", name.replace(/ts$/, "js")),
   );
-  const installed = Object.keys(manifestIn(root).dependencies).filter((name) => !ALSO_INSTALLED.includes(name));
+  const { dependencies, peerDependencies } = manifestIn(root);
+  const installed = Object.keys({ ...dependencies, ...peerDependencies }).filter(
+    (name) => !ALSO_INSTALLED.includes(name),
+  );
   const { metafile } = await build({
     absWorkingDir: root,
     entryPoints: [...entryPoints, ...PROGRAMS].map((path) => join(root, path)),

@@ -56,6 +56,15 @@ if ! command -v luacheck >/dev/null && command -v apt-get >/dev/null; then
   export PATH="$PWD/.tools/luacheck/bin:$PATH"
 fi
 
+# Commands in a sandbox see only the system's own folders, so these must be installed, and not only unpacked.
+if ! (for program in bwrap socat rg python3; do PATH=/usr/local/bin:/usr/bin:/bin command -v "$program" >/dev/null || exit; done); then
+  as_root=()
+  [[ $EUID == 0 ]] || as_root=(sudo --non-interactive)
+  { "${as_root[@]}" apt-get -qq update &&
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends bubblewrap socat ripgrep python3 >/dev/null; } ||
+    echo "purser: Could not install bubblewrap, socat, ripgrep and python3, so the sandbox's tests will be skipped." >&2
+fi
+
 # Chromium needs too many libraries to be only unpacked, so it is installed, and only where that needs no password.
 if ! command -v chromium chromium-browser google-chrome >/dev/null; then
   if [[ $EUID == 0 ]] && command -v apt-get >/dev/null; then
