@@ -42,6 +42,17 @@ export const DEMOS: DemoEntry[] = [
     options: modelOptions("to drive both agents"),
     hasModel: true,
   },
+  {
+    name: "analyst",
+    summary: "an agent writes and runs a script in a sandbox, to chart a CSV file",
+    options: {
+      "--csv <file>": "the data (default: a sample)",
+      "--question <text>": "what to find out, with --model",
+      "--out <file>": "where to write the chart (default: chart-<run>.svg)",
+      ...modelOptions("to write the script"),
+    },
+    hasModel: true,
+  },
   { name: "order", summary: "an order waits for its payment, is steered, and is given more money", options: {} },
   { name: "normal", summary: "two agents disagree, and the evidence settles it", options: {} },
   { name: "groupthink", summary: "two agents agree on a wrong hint, and the arbiter checks", options: {} },

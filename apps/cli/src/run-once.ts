@@ -1,6 +1,7 @@
 import type { DecisionInput, Run, StartOptions } from "@purser/client";
 import {
   encodePayload,
+  type FilePart,
   type Fleet,
   findAgent,
   invalid,
@@ -31,6 +32,8 @@ export interface Job {
   path: string;
   role: string;
   input: unknown;
+  /** Default: those that `--file` names. */
+  files?: FilePart[];
   script?: Script;
 }
 
@@ -59,7 +62,7 @@ export async function runOnce(
   const fleet = await inspectFleet(path);
   checkJob(fleet, job);
   encodePayload(startOptions.context, "--context", fleet.limits);
-  const files = await readFiles(options.file, fleet.limits);
+  const files = job.files ?? (await readFiles(options.file, fleet.limits));
   for (const line of lateLines(startOptions)) say(line);
   const decider = script?.decision ?? (hasTerminal() && options.input !== "-" ? "terminal" : "elsewhere");
   const session = await openSession({ fleet, path, roles: [job.role], decider, play: script?.play }, options);

@@ -1,5 +1,6 @@
 import { fileURLToPath } from "node:url";
-import type { Envelope, RunResult } from "@purser/core";
+import { openClient } from "@purser/client";
+import type { Artifacts, Envelope, FilePart, RunResult } from "@purser/core";
 import { allEnvelopes } from "@purser/store/run/streams";
 import { type Chat, chat } from "../chat.js";
 import type { JsonFlags, LimitFlags, RedisFlags } from "../flags.js";
@@ -12,6 +13,7 @@ interface Stage {
   fleetUrl: URL;
   role: string;
   input?: unknown;
+  files?: FilePart[];
   env?: Record<string, string>;
   notes?: string[];
 }
@@ -31,19 +33,20 @@ interface RunDemo {
     result: RunResult,
     screen: { color: boolean; width: number },
     envelopes: AsyncIterable<Envelope>,
+    artifacts: Artifacts,
   ): string | Promise<string>;
 }
 
 export async function demo(name: string, options: RedisFlags & LimitFlags & JsonFlags): Promise<void> {
   // By URL, since the examples are built after the command line, against the assembled package.
   const example: ChatDemo | RunDemo = await import(new URL(`../examples/${name}/demo.js`, import.meta.url).href);
-  const { fleetUrl, role, input, env, notes = [] } = await example.prepare(options);
+  const { fleetUrl, role, input, files, env, notes = [] } = await example.prepare(options);
   Object.assign(process.env, env);
   for (const note of notes) say(note);
 
   const path = fileURLToPath(fleetUrl);
   if ("conversation" in example) return chat({ path, role, ...example.conversation }, options);
-  const ended = await runOnce({ path, role, input, script: example.script }, options);
+  const ended = await runOnce({ path, role, input, files, script: example.script }, options);
   if (!ended) return;
   const { result, store } = ended;
   if (options.json) return void (await printJson(result));
@@ -51,5 +54,7 @@ export async function demo(name: string, options: RedisFlags & LimitFlags & Json
   const width = Math.min(stdout.columns || MAX_REPORT_COLUMNS, MAX_REPORT_COLUMNS);
   say("");
   const color = Boolean(stdout.isTTY) && stdout.hasColors();
-  await write(await example.report(result, { color, width }, allEnvelopes(store, result.runId)));
+  await write(
+    await example.report(result, { color, width }, allEnvelopes(store, result.runId), openClient(store).artifacts),
+  );
 }
