@@ -143,3 +143,19 @@ test.for([
 ])("the chart refuses %j", async ([values, message]) => {
   await expect(render([fleet, TRIAL, values])).rejects.toMatchObject({ stderr: expect.stringMatching(message) });
 });
+
+test("only a role with `sandbox` may make namespaces, and it gains no privilege", async () => {
+  const roles = { no: { sandbox: false } };
+  const { all, workerOf } = await render([fleet, TRIAL, { worker: { sandbox: true }, roles }]);
+  expect(workerOf("Order_Packer").spec.template.spec.hostUsers).toBe(false);
+  expect(containerOf(workerOf("Order_Packer")).securityContext).toEqual({
+    allowPrivilegeEscalation: false,
+    readOnlyRootFilesystem: true,
+    capabilities: { drop: ["ALL"] },
+    procMount: "Unmasked",
+    seccompProfile: { type: "Unconfined" },
+    appArmorProfile: { type: "Unconfined" },
+  });
+  const others = all("Deployment").filter((one) => one === workerOf("no") || containerOf(one).args[0] !== "worker");
+  expect(JSON.stringify([others, (await render([fleet, TRIAL])).objects])).not.toMatch(/Unconfined|Unmasked|hostUsers/);
+});

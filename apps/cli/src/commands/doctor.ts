@@ -1,6 +1,7 @@
 import { openClient } from "@purser/client";
 import { auditFleet } from "@purser/control";
 import { PurserError } from "@purser/core";
+import { checkSandbox } from "@purser/sandbox/check";
 import { readRegistry } from "@purser/store/fleet/registry";
 import { describeFault, listFaults } from "@purser/store/run/faults";
 import { listRuns } from "@purser/store/run/runs";
@@ -91,9 +92,9 @@ function reportLines({ redisUrl, fleets, warnings, problems }: Report): string[]
   ];
 }
 
-export async function doctor(options: FleetFlags & JsonFlags): Promise<void> {
+export async function doctor(options: FleetFlags & JsonFlags & { sandbox?: boolean }): Promise<void> {
   const report: Report = { redisUrl: null, fleets: [], warnings: [], problems: [] };
-  await examine(options, report).catch((error) => {
+  await (options.sandbox ? checkSandbox() : examine(options, report)).catch((error) => {
     // What stops any other command is, for this one, a finding.
     if (!(error instanceof PurserError)) throw error;
     report.problems.push({ message: error.message });

@@ -18,7 +18,8 @@ export function addReports(program: Command): void {
     new Option("--out <dir>", "the folder to make (default: the run's id)"),
     ...report(),
   ]).action(async (id, options) => (await import("../commands/export.js")).exportCommand(id, options));
-  add(program, "doctor", "check Redis, and audit the books of every run", report()).action(async (options) =>
-    (await import("../commands/doctor.js")).doctor(options),
-  );
+  add(program, "doctor", "check Redis, and audit the books of every run", [
+    new Option("--sandbox", "check instead that this machine can run commands in a sandbox"),
+    ...report(),
+  ]).action(async (options) => (await import("../commands/doctor.js")).doctor(options));
 }

@@ -24,7 +24,7 @@ securityContext:
   capabilities: { drop: [ALL] }
 {{- end }}
 
-{{/* The pod of one `purser` command. Takes root, component, args, settings and, unless it is a job, stopSeconds. A worker also has leaseSeconds. */}}
+{{/* The pod of one `purser` command. Takes root, component, args, settings and, unless it is a job, stopSeconds. A worker also has leaseSeconds and sandbox. */}}
 {{- define "purser.pod" -}}
 {{- $values := .root.Values -}}
 {{- $isApi := eq .component "api" -}}
@@ -39,6 +39,10 @@ metadata:
     {{- mergeOverwrite $annotations $values.podAnnotations | toYaml | nindent 4 }}
 spec:
   {{- include "purser.podSecurity" .root | nindent 2 }}
+  {{- if .sandbox }}
+  # Kubernetes allows an unmasked /proc only in a user namespace.
+  hostUsers: false
+  {{- end }}
   {{- range $key := list "serviceAccountName" "nodeSelector" "tolerations" }}
   {{- with get $.settings $key }}
   {{ $key }}: {{ toJson . }}
@@ -62,6 +66,12 @@ spec:
       imagePullPolicy: {{ $values.image.pullPolicy }}
       args: {{ toJson .args }}
       {{- include "purser.containerSecurity" . | nindent 6 }}
+        {{- if .sandbox }}
+        # The runtime's default profiles forbid new namespaces and mounts.
+        procMount: Unmasked
+        seccompProfile: { type: Unconfined }
+        appArmorProfile: { type: Unconfined }
+        {{- end }}
       resources: {{ toJson .settings.resources }}
       {{- with .settings.secrets }}
       envFrom:

@@ -14,6 +14,7 @@
 {{- /* After its grace, a worker needs a few seconds to abort what is left and hand its turns back. */}}
 {{- $pod := dict "root" $ "component" $component "args" $args "settings" $settings "stopSeconds" (add $settings.graceSeconds 15) }}
 {{- $_ := set $pod "leaseSeconds" $.Values.fleet.leaseSeconds }}
+{{- $_ := set $pod "sandbox" (ternary $own.sandbox $.Values.worker.sandbox (hasKey $own "sandbox")) }}
 {{- if not $.Values.autoscaling.enabled }}
 {{- $_ := set $pod "replicas" (max 1 $settings.minReplicas) }}
 {{- end }}
