@@ -30,7 +30,7 @@ export async function prepare(options: DemoOptions = {}): Promise<Stage & { file
   out = options.out;
   const notes = [
     csv === undefined && "Charting a sample. Pass --csv for your own.",
-    !env.ANALYST_MODEL && "No model is called: a stand-in adds up the last column by the first.",
+    !env.ANALYST_MODEL && "No model is called: a stand-in adds up the last column of numbers.",
   ].filter((note) => note !== false);
   const files = [file({ data, mediaType: "text/csv", filename: "data.csv" })];
   return { fleetUrl: fleetBeside(import.meta.url), role: "analyst", input: question, files, env, notes };

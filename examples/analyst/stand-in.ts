@@ -3,8 +3,8 @@ import type { ModelEntry } from "purser";
 import type { CommandResult } from "purser/sandbox";
 import { scriptedModel } from "purser/testing";
 
-/** Adds up the last column for each value of the first. It refuses what it would have to guess at. */
-export const SCRIPT = String.raw`import csv, re, sys
+/** Adds up the last column of numbers for each value of the first column of words. It refuses what it would have to guess at. */
+export const SCRIPT = String.raw`import csv, re, sys, unicodedata
 from collections import Counter
 from decimal import Decimal
 from html import escape
@@ -32,15 +32,18 @@ while rows and sum(map(bool, rows[0][1])) < 2:
 if len(rows) < 2:
     sys.exit("The file needs a header of two or more columns, and a row below it.")
 (header_line, header), *rows = rows
-filled = [at for at, name in enumerate(header) if name]
-first, last = filled[0], filled[-1]
+named = [at for at, name in enumerate(header) if name]
+mostly = lambda pattern, at: 2 * sum(bool(re.match(pattern, row[at])) for _, row in rows if at < len(row)) >= len(rows)
+last = ([at for at in named if mostly(r"\W*\d", at)] or named)[-1]
+others = [at for at in named if at != last]
+first = ([at for at in others if mostly(r"\W*[^\W\d]", at)] or others)[0]
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?"
 if re.fullmatch(NUMBER, header[last]):
     sys.exit(f"Line {header_line} ends in a number, so it is not a header. Add a line that names the columns.")
 
 totals, spellings = Counter(), {}
 for line, row in rows:
-    if len(row) <= last or any(row[last + 1:]):
+    if len(row) <= max(first, last) or any(row[named[-1] + 1:]):
         sys.exit(f"Line {line} does not have the columns of the header on line {header_line}. Mend or remove it.")
     label, value = row[first], row[last]
     if not label or re.fullmatch(r"(grand |sub)?totals?:?", label, re.I):
@@ -48,7 +51,8 @@ for line, row in rows:
     may_be_thousands = delimiter != "," and re.fullmatch(r"[+-]?[1-9]\d{0,2}\.\d{3}", value)
     if may_be_thousands or not re.fullmatch(NUMBER, value):
         sys.exit(f"Line {line} has {value!r} as its {header[last]}. Write plain numbers such as 1234.5, with commas between columns.")
-    totals[spellings.setdefault(label.casefold(), label)] += Decimal(value)
+    key = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+    totals[spellings.setdefault(key, label)] += Decimal(value)
 
 bars = totals.most_common(MOST_BARS)
 title = f"{header[last]} by {header[first]}"

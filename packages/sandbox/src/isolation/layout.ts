@@ -101,6 +101,8 @@ export function innerArguments(policy: Policy): string[] {
 
     ...Object.entries(WRITTEN).flatMap(([name, path]) => ["--ro-bind", `${OWN}/${name}`, path]),
     ...["/dev", "/proc", "/"].flatMap((path) => ["--remount-ro", path]),
+    // The library has Java load a file of its own, which cannot be seen from here.
+    ...["--unsetenv", "JAVA_TOOL_OPTIONS"],
     ...["--chdir", "/workspace", ...environment(policy)],
   ];
 }
