@@ -34,7 +34,8 @@ if len(rows) < 2:
 (header_line, header), *rows = rows
 named = [at for at, name in enumerate(header) if name]
 mostly = lambda pattern, at: 2 * sum(bool(re.match(pattern, row[at])) for _, row in rows if at < len(row)) >= len(rows)
-last = ([at for at in named if mostly(r"\W*\d", at)] or named)[-1]
+# Dates and times are not amounts.
+last = ([at for at in named if mostly(r"\W*\d(?!\d*[-/:]\d)", at)] or named)[-1]
 others = [at for at in named if at != last]
 first = ([at for at in others if mostly(r"\W*[^\W\d]", at)] or others)[0]
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?"

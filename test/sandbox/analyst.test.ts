@@ -74,7 +74,7 @@ test("the analyst finishes on another worker after a kill between two commands, 
 test("the stand-in reads a spreadsheet's CSV, and draws nothing where it would have to guess", async ({ rig }) => {
   await rig.worker(fleetFor(rig), { env: { ANALYST_MODEL: "" } });
   const saved = `\uFEFFSales;;;\n\n${SAMPLE.replaceAll(",", ";")};;;\n`.replaceAll("\n", "\r\n");
-  const untidy = "price,item,note\n1,café,\n2,cafe\u0301,new\n3,Café.,\n";
+  const untidy = "price,item,day\n1,café,2026-01-02\n2,cafe\u0301,2026-01-03\n3,Café.,\n";
   const files = [saved, untidy, "item;price\ntea;1.234\n", `${SAMPLE}Total,,770,30677\n`];
   expect(await Promise.all(files.map((text) => outputOf(startWith(rig, text))))).toMatchObject([
     { summary: TOTALS },
