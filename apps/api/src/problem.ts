@@ -56,12 +56,22 @@ const CODES = {
     "too_many_schedules",
     "version_conflict",
     "memory_full",
+    "tenant_erasing",
   ],
   413: ["body_too_large", "payload_too_large", "artifact_too_large"],
   415: ["unsupported_media_type"],
   422: ["run_too_large"],
   429: ["rate_limited"],
-  503: ["redis_unreachable", "redis_full", "not_replicated", "closed", "role_not_registered", "not_registered"],
+  503: [
+    "redis_unreachable",
+    "redis_full",
+    "not_replicated",
+    "closed",
+    "role_not_registered",
+    "not_registered",
+    "storage_unreachable",
+    "storage_missing",
+  ],
 };
 
 const STATUSES = new Map(

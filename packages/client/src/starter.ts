@@ -17,6 +17,7 @@ import {
   traceparentSchema,
   unknownRoleError,
 } from "@purser/core";
+import { beingErased } from "@purser/store/erasure/erase";
 import { type Registered, readRegistry, requireKeys } from "@purser/store/fleet/registry";
 import { ARTIFACT_REFS, ArtifactStore } from "@purser/store/run/artifacts";
 import { Files } from "@purser/store/run/files";
@@ -240,6 +241,7 @@ export class Starter {
       if (started.status === "started") return started.id;
       if (started.status === "key_taken") throw new IdempotencyConflictError(started.id);
       if (started.status === "busy") throw threadBusy(options.thread as string, started.id);
+      if (started.status === "erasing") throw beingErased(options.tenant);
       if (started.status === "gone") throw unknownRun(this.store, source?.of ?? "");
     }
   }

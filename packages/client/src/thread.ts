@@ -84,7 +84,7 @@ export function threadHandle(store: Store, name: string, tenant: string | undefi
     },
     async delete() {
       const shard = await shardOfThread(store, key);
-      if (await deleteThread(shard, key)) return forgetThread(store, tenant, key);
+      if (await deleteThread(shard, key, tenant)) return forgetThread(store, tenant, key);
       const { liveRun } = await readThreadHead(shard, key);
       throw threadBusy(name, liveRun);
     },

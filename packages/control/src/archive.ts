@@ -73,7 +73,7 @@ export async function archiveAndPurge(store: Store, shard: Shard, dir: string): 
       const { code } = error as NodeJS.ErrnoException;
       // An unknown run is one whose deletion has begun, which happens only after it is archived.
       // A damaged run that Redis cannot give out must not keep all the others in it for ever.
-      if (code === "redis_error")
+      if (code === "redis_error" || code === "storage_damaged")
         store.report(`The run ${id} is damaged, and is deleted with no archive: ${messageOf(error)}`);
       else if (code !== "unknown_run") {
         await purge(shard, archived);

@@ -55,8 +55,9 @@ export async function auditFleet(store: Store): Promise<FleetAudit> {
       audit.problems = audit.problems.concat(problems);
     } catch (error) {
       // Retention may delete a run while it is being read.
-      if (!(error instanceof PurserError) || !["unknown_run", "redis_error"].includes(error.code)) throw error;
-      if (error.code === "redis_error") audit.problems.push({ runId, message: `It cannot be read. ${error.message}` });
+      if (!(error instanceof PurserError) || !/^(unknown_run|redis_error|storage_\w+)$/.test(error.code)) throw error;
+      if (["redis_error", "storage_damaged"].includes(error.code))
+        audit.problems.push({ runId, message: `It cannot be read. ${error.message}` });
     }
   }
   return audit;

@@ -1,6 +1,7 @@
 import { calibrate, findCollusion } from "@purser/arbiter";
 import type { Logger } from "@purser/core/log";
 import { Ticker } from "@purser/store/connection/ticker";
+import { resumeErasures } from "@purser/store/erasure/erase";
 import { actOn, readFindings, watchFor } from "@purser/store/fleet/findings";
 import { isRegisteredByDeploy } from "@purser/store/fleet/registry";
 import { readNewHistory, writeStanding } from "@purser/store/fleet/standing";
@@ -9,6 +10,7 @@ import { releaseKeys } from "@purser/store/run/start";
 import type { Shard } from "@purser/store/shard";
 import { Store } from "@purser/store/store";
 import { archiveAndPurge, prepareArchive } from "./archive.js";
+import { startMover } from "./mover.js";
 import { startSchedules } from "./schedules/service.js";
 import type { Service, ServiceOptions } from "./service.js";
 import { NETWORK, type Transport } from "./webhooks/send.js";
@@ -21,6 +23,8 @@ const PURGE_MS = 1_000;
 interface SupervisorOptions extends ServiceOptions {
   /** A folder to export each run to before it is deleted. Default: none. */
   archiveDir?: string;
+  /** `s3://bucket/prefix` or a folder; "" for none. Default: `PURSER_STORAGE`. */
+  storage?: string;
   /** It stops with one command's runs, so it fires no schedule, and leaves a deployed fleet's webhooks and retention to that fleet's own. */
   isOneOff?: boolean;
   /** For webhooks. Default: this process's environment, and the network. */
@@ -41,7 +45,7 @@ async function enforce(shard: Shard, log: Logger): Promise<boolean> {
 
 /**
  * Acts on the watchdog's findings, and does what must happen even when no worker is up: deadlines, cancel cascades,
- * dead workers' turns, retention, schedules, webhooks, and fitting the standing.
+ * dead workers' turns, retention, moves to storage, schedules, webhooks, and fitting the standing.
  */
 export async function startSupervisor({
   log,
@@ -52,6 +56,12 @@ export async function startSupervisor({
 }: SupervisorOptions): Promise<Service> {
   const archive = archiveDir === undefined ? undefined : await prepareArchive(archiveDir);
   const store = await Store.open({ ...options, patient: true, onTrouble: (message) => log.error(message) });
+  try {
+    if (store.storage.location) store.storage.open();
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
   const stopUpkeep = await startUpkeep(store, log);
   const learner = new Ticker(STANDING_MS, log, async () => {
     const news = await readNewHistory(store);
@@ -71,7 +81,8 @@ export async function startSupervisor({
     const releaser: Ticker = new Ticker(PURGE_MS, log, async () => {
       if (await releaseKeys(store, shard)) releaser.within(0);
     });
-    tickers.push(enforcer, purger, releaser);
+    const eraser = new Ticker(PURGE_MS, log, () => resumeErasures(store, shard));
+    tickers.push(enforcer, purger, releaser, eraser, startMover(shard, log, !isOneOff));
     return watchFor(shard, "findings", () => enforcer.within(0));
   });
   const stopSchedules = isOneOff ? undefined : startSchedules(store, log);

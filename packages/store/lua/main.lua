@@ -8,6 +8,7 @@
 local Delivery = require("agent/delivery")
 local Pauses = require("agent/pauses")
 local Eras = require("durability/eras")
+local Redirects = require("fleet/redirects")
 local Batch = require("kernel/batch")
 local Deferred = require("kernel/deferred")
 local Errors = require("kernel/errors")
@@ -28,11 +29,17 @@ local OF_ONE_RUN = {
 }
 local subject
 
+-- For a run that has moved, storage has the answer to these.
+local STORED = {
+  readRun = true, readStream = true, readJournal = true, readInstance = true, readLedger = true, readBoard = true,
+  readConflicts = true, readPayload = true, readSetting = true, readApproval = true, decide = true,
+}
+
 -- A caller that will tell someone of its write asks for a `mark`, by which it can wait until the write is safe.
 local function perform(name, text)
   local args = cjson.decode(text)
   subject = OF_ONE_RUN[name] and string.match(args.ref or args.run or args.id, "^%x+")
-  local result = Transitions[name](args)
+  local result = STORED[name] and Redirects.find(name, args) or Transitions[name](args)
   Deferred.run(Faults.attempt)
   if args.wantsMark then result = { value = result, mark = result ~= nil and Eras.mark() or nil } end
   return Json.encode({ result = result })

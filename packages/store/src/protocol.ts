@@ -41,6 +41,7 @@ import type { LedgerLine, StoredPage } from "./run/streams.js";
 import type { ThreadEntry } from "./run/threads.js";
 import type { SliceAnswer, SliceReport } from "./shards/exchange.js";
 import type { Layout } from "./shards/layout.js";
+import type { Move, StorageState } from "./storage/moves.js";
 
 interface Transition<Given, Answer> {
   args: Given;
@@ -64,7 +65,7 @@ type OnSpace<Given, Answer> = Transition<
 >;
 /** What the codec adds to a start. */
 type Sealing = { seal?: string; message?: JsonText; alias?: string };
-type OneArtifact = { key: string; run?: string };
+type OneArtifact = { key: string; run?: string; tenant?: string };
 
 /** Each transition, grouped by its file in lua/transitions. That file says what it does, and why it is safe to resend. */
 export interface Protocol {
@@ -138,7 +139,7 @@ export interface Protocol {
   readArtifact: Transition<OneArtifact & { number?: number }, { length: number; chunk?: string } | undefined>;
   readThread: Transition<{ thread: string; from: number; upTo?: number }, ThreadEntry[]>;
   readThreadHead: Transition<{ thread: string }, { length: number; liveRun?: string }>;
-  deleteThread: Transition<{ thread: string }, boolean>;
+  deleteThread: Transition<{ thread: string; tenant?: string }, boolean>;
 
   // memory, reuse
   readMemory: OnSpace<{ ids: string[]; op?: string }, Slots<unknown>>;
@@ -214,6 +215,25 @@ export interface Protocol {
   deleteRun: OnRun<Nothing, "live" | "more" | "gone">;
   countReplicas: Transition<{ was: ReplicaCount; now: ReplicaCount; volatile?: string }, boolean>;
   noteDurability: Transition<{ problem?: string; keptUntil?: number }, true | undefined>;
+
+  // storage, erase
+  readStorage: Transition<Nothing, StorageState>;
+  bindStorage: Transition<{ id: string; was?: string }, boolean>;
+  beginMoves: Transition<{ nonce: string; storage: string; count: number; only?: string; again?: string }, Move[]>;
+  renewMove: Transition<Omit<Move, "version">, boolean>;
+  scanRun: Transition<
+    { id: string; cursor: string },
+    { cursor: string; approvals: { id: string; nonce?: string }[]; receipts: string[]; hasEstimates: boolean }
+  >;
+  finishMove: Transition<Move & { isWhole: boolean; keeps?: string[] }, boolean>;
+  takeTrash: Transition<{ storage: string; since?: number; upTo: number }, string[]>;
+  clearTrash: Transition<{ folders: string[]; takenAt: number }, undefined>;
+  beginErasure: Transition<{ tenant: string; isResumed?: true }, boolean>;
+  listErasures: Transition<Nothing, string[]>;
+  eraseTenant: Transition<
+    { tenant: string; owner: string; schedules: string; isLast: boolean },
+    { hasMore: boolean; liveRun?: string }
+  >;
 
   // shards, slices, keys
   grow: Transition<KnownLayout & { from: number }, boolean>;

@@ -16,6 +16,8 @@ import { describeFault, type Fault } from "./run/faults.js";
 import { CODECS } from "./sealing/codec.js";
 import type { Keyring } from "./sealing/keyring.js";
 import type { Codec } from "./sealing/types.js";
+import { throughStorage } from "./storage/detour.js";
+import type { Storage } from "./storage/storage.js";
 
 const RETRY_MS = 250;
 /** How long a client's write may go unconfirmed by replicas before the client is told so. */
@@ -46,6 +48,7 @@ export interface ShardOptions extends ConnectionOptions {
   index: number;
   prefix: string;
   keys: Keyring;
+  storage: Storage;
   /** Told of trouble that no caller is waiting to hear of. */
   report(message: string): void;
   /** Told how many shards a script has found that the fleet has, if that is more than one. */
@@ -60,6 +63,7 @@ export class Shard {
   readonly queues: Queues;
   readonly channels: Channels;
   readonly durability: Durability;
+  readonly storage: Storage;
   readonly batches = new Batches((requests, claim) => this.send(requests, claim));
   /** Told when a script has left work that a sweep, or an exchange of slices, will find after that long. */
   onSweepDue: (inMs: number) => void = () => {};
@@ -74,6 +78,7 @@ export class Shard {
     this.index = options.index;
     this.prefix = options.prefix;
     this.keys = options.keys;
+    this.storage = options.storage;
     this.queues = new Queues(redis, this.prefix);
     this.channels = new Channels(redis, this.index > 0);
     this.durability = new Durability(this, parseRedisUrl(options.redisUrl).options.durability === "off");
@@ -122,11 +127,6 @@ export class Shard {
     return this.coded(transition, args, (sealed) => this.request(transition, JSON.stringify(sealed)));
   }
 
-  /** As `call`, with its arguments and its reply exactly as they are stored. */
-  raw<Name extends TransitionName>(transition: Name, args: Args<Name>): Promise<Reply<Name>> {
-    return this.request(transition, JSON.stringify(args));
-  }
-
   /** Seals what `send` is given, and opens what it gives. */
   private async coded<Name extends TransitionName>(
     transition: Name,
@@ -138,7 +138,22 @@ export class Shard {
     return open && reply != null ? open(this.keys, args, reply) : reply;
   }
 
-  private async request<Result>(transition: TransitionName, args: string): Promise<Result> {
+  /** As `call`, with its arguments and its reply exactly as they are stored, whether in Redis or in storage. */
+  raw<Name extends TransitionName>(transition: Name, args: Args<Name>): Promise<Reply<Name>> {
+    return this.request(transition, JSON.stringify(args));
+  }
+
+  /** As `raw`, but for what has moved it gives Redis's pointer to storage. */
+  direct<Name extends TransitionName>(transition: Name, args: Args<Name>): Promise<Reply<Name>> {
+    return this.askRedis(transition, JSON.stringify(args));
+  }
+
+  private request<Result>(transition: TransitionName, args: string): Promise<Result> {
+    const ask = (): Promise<Result> => this.askRedis(transition, args);
+    return throughStorage(this, transition, args, ask, this.options.patient) as Promise<Result>;
+  }
+
+  private async askRedis<Result>(transition: TransitionName, args: string): Promise<Result> {
     for (;;) {
       if (this.isClosed) throw closed();
       try {

@@ -7,6 +7,7 @@ import { Keyring } from "./sealing/keyring.js";
 import { shareSecret } from "./sealing/secret.js";
 import { Shard } from "./shard.js";
 import { type Layout, ONE_SHARD, prefixOf, shardIndexOf } from "./shards/layout.js";
+import { Storage } from "./storage/storage.js";
 
 /** How soon a shard that could not be opened is tried again. */
 const REOPEN_MS = 1_000;
@@ -14,6 +15,8 @@ const REOPEN_MS = 1_000;
 export interface StoreOptions extends ConnectionOptions {
   fleet: string;
   redisUrl: string;
+  /** `s3://bucket/prefix` or a folder; "" for none. Default: `PURSER_STORAGE`. */
+  storage?: string;
   /** Default: `PURSER_KEYS`. */
   keys?: string;
   /** Told of trouble that no caller is waiting to hear of. Default: a process warning. */
@@ -23,6 +26,7 @@ export interface StoreOptions extends ConnectionOptions {
 /** One fleet in Redis: its shards, each opened when it is first needed. The modules beside this one say what can be done. */
 export class Store {
   readonly fleet: string;
+  readonly storage: Storage;
   readonly keys: Keyring;
   /** As far as this process knows. Any script tells it of growth. */
   layout: Layout = ONE_SHARD;
@@ -36,6 +40,8 @@ export class Store {
 
   private constructor(private readonly options: StoreOptions) {
     this.fleet = options.fleet;
+    const location = options.storage ?? process.env.PURSER_STORAGE ?? "";
+    this.storage = new Storage(location, this.fleet, (message) => this.report(message));
     this.keys = new Keyring(options.keys ?? process.env.PURSER_KEYS, options.fleet);
   }
 
@@ -94,6 +100,7 @@ export class Store {
       index,
       keys: this.keys,
       prefix: prefixOf(this.fleet, tag),
+      storage: this.storage,
       report: (message) => this.report(message),
       onCount: (shards) => void (shards > this.count && this.opened.has(0) && this.learn().catch(() => {})),
     });

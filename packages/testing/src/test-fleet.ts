@@ -67,7 +67,8 @@ export async function startTestFleet<Of extends Fleet>(
   const callbacks = await serveCallbacks(store);
   const worker = await startWorker({ fleet, redisUrl: redis.url, log, cache, publicUrl: callbacks.url });
   const services = await Promise.all([
-    startSupervisor({ ...connection, log, transport }),
+    // No process uses a storage until a supervisor has given the fleet one.
+    startSupervisor({ ...connection, log, transport, storage: "" }),
     startWatchdog({ ...connection, log }),
   ]);
   const stopWarning = warnOfParked(store);

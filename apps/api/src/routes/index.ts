@@ -18,6 +18,7 @@ import { runRoutes } from "./runs.js";
 import { scheduleRoutes } from "./schedules.js";
 import { shardRoute } from "./shards.js";
 import { standingRoute } from "./standing.js";
+import { tenantRoutes } from "./tenants.js";
 import { threadRoutes } from "./threads.js";
 import { webhookRoutes } from "./webhooks.js";
 
@@ -33,6 +34,7 @@ export const ROUTES: Route[] = [
   ...memoryRoutes,
   reuseRoute,
   ...capRoutes,
+  ...tenantRoutes,
   ...artifactRoutes,
   ...roleRoutes,
   shardRoute,

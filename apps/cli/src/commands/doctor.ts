@@ -9,6 +9,7 @@ import { survey } from "@purser/store/shards/overview";
 import type { Store } from "@purser/store/store";
 import { adviser } from "../advice.js";
 import { examineShards } from "../doctor/shards.js";
+import { examineStorage } from "../doctor/storage.js";
 import { examineTimed } from "../doctor/timed.js";
 import type { FleetFlags, JsonFlags } from "../flags.js";
 import { assertKnown, checkedFleets, findRedis, openStore, withoutPassword } from "../redis.js";
@@ -39,9 +40,11 @@ async function examineWhatIsUp(store: Store, options: FleetFlags, report: Report
   const found = await examineShards(store, adviser(fleet, options));
   report.warnings.push(...found.warnings.filter((warning) => !report.warnings.includes(warning)));
   for (const message of found.problems) report.problems.push({ fleet, message });
-  const timed = await examineTimed(store, adviser(fleet, options));
-  report.warnings.push(...timed.warnings);
-  for (const message of timed.problems) report.problems.push({ fleet, message });
+  for (const examinePart of [examineTimed, examineStorage]) {
+    const part = await examinePart(store, adviser(fleet, options));
+    report.warnings.push(...part.warnings);
+    for (const message of part.problems) report.problems.push({ fleet, message });
+  }
   const { runs, busy, problems } = await auditFleet(store);
   report.fleets.push({ name: fleet, runs });
   for (const problem of problems) report.problems.push({ fleet, ...problem });

@@ -35,6 +35,11 @@ export function addControls(program: Command): void {
     flags.json(),
     flags.fleet(),
   ]).action(async (name, options) => (await import("../commands/tenant.js")).tenant(name, options));
+  add(program, "erase <tenant>", "cancel a tenant's runs, and delete all that it has", [
+    new Option("--yes", "confirms it: this cannot be undone"),
+    flags.json(),
+    flags.fleet(),
+  ]).action(async (tenant, options) => (await import("../commands/erase.js")).erase(tenant, options));
   add(program, "replicas [count]", "show or set how many Redis replicas each write waits for", [
     flags.json(),
     flags.fleet(),

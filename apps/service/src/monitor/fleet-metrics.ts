@@ -192,6 +192,18 @@ function webhookGauge(webhooks: WebhookStatus[]): Family {
   };
 }
 
+async function storageGauge(store: Store): Promise<Family> {
+  const states = (await store.each((shard) => shard.call("readStorage", {}))).filter(({ id }) => id);
+  return {
+    name: "purser_storage_backlog",
+    help: "Moves to object storage, and deletions there, that are due.",
+    samples: (["moves", "deletions"] as const).map((work) => [
+      { work },
+      states.reduce((sum, { due }) => sum + due[work], 0),
+    ]),
+  };
+}
+
 function shardGauges(shards: ShardStatus[], missed: Map<number, string>): Family[] {
   return [
     { name: "purser_shards", help: "How many shards the fleet has.", samples: [[{}, shards.length]] },
@@ -213,11 +225,12 @@ function shardGauges(shards: ShardStatus[], missed: Map<number, string>): Family
 /** The figures that Redis keeps, in Prometheus's format. Every process of a fleet gives the same. */
 export async function readFleetMetrics(fleet: Store): Promise<string> {
   const { store, missed } = survey(fleet, SHARD_MS);
-  const [registered, counts, shards, webhooks] = await Promise.all([
+  const [registered, counts, shards, webhooks, storage] = await Promise.all([
     readRegistry(store),
     readCounts(store),
     readShardStates(store),
     listWebhooks(store),
+    storageGauge(store),
   ]);
   const { roles: described = {}, tools = [], models = [] } = registered?.registry ?? {};
   // A role that a deploy has dropped may still have turns due.
@@ -229,7 +242,12 @@ export async function readFleetMetrics(fleet: Store): Promise<string> {
     ...models.map((model) => ({ model })),
   ];
 
-  const families = [...(await gauges(store, roles, scopes)), webhookGauge(webhooks), ...shardGauges(shards, missed)];
+  const families = [
+    ...(await gauges(store, roles, scopes)),
+    webhookGauge(webhooks),
+    storage,
+    ...shardGauges(shards, missed),
+  ];
   // A sum that lacks a shard would look like a reset, and its return like a burst of spending.
   if (missed.size === 0) families.push(...counters(counts, roles));
 

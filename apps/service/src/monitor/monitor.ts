@@ -56,7 +56,8 @@ export async function startMonitor({ name, host, port, log, stop }: MonitorOptio
       // Without Redis the fleet's figures are left out. Zeros would look like a counter's reset, or an empty queue.
       const fleet = await readFleet();
       const isRedisUp = fleet !== undefined;
-      const text = await own.render({ isRedisUp, isReady: problems(isRedisUp).length === 0 });
+      const storageFailures = service?.store.storage.failures ?? 0;
+      const text = await own.render({ isRedisUp, storageFailures, isReady: problems(isRedisUp).length === 0 });
       return { type: Registry.PROMETHEUS_CONTENT_TYPE, text: text + (fleet ?? "") };
     },
   });

@@ -59,6 +59,8 @@ export interface FleetOptions<Agents extends readonly Agent[] = readonly Agent[]
   retentionMs?: number;
   /** How long a thread is kept after its last run. Default: 90 days. */
   threadRetentionMs?: number;
+  /** With `PURSER_STORAGE`, how long a finished run stays in Redis before it moves there. Default: 1 hour. */
+  hotMs?: number;
 }
 
 export interface Fleet<Agents extends readonly Agent[] = readonly Agent[]>
@@ -93,6 +95,7 @@ const fleetSchema = z.strictObject({
   leaseMs: timerSchema.min(100).default(15_000),
   retentionMs: durationSchema.default(7 * 86_400_000),
   threadRetentionMs: durationSchema.default(90 * 86_400_000),
+  hotMs: durationSchema.default(3_600_000),
 });
 
 type Gathered<Agents extends readonly Agent[]> = [BroughtBy<Agents[number]>] extends [never]

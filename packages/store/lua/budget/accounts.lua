@@ -86,6 +86,14 @@ function Accounts.read(account)
   return periods
 end
 
+function Accounts.forget(tenant)
+  local key = Accounts.of(tenant).key
+  redis.call("UNLINK", key .. ":held", key .. ":waiters")
+  for _, period in ipairs(Accounts.PERIODS) do
+    for at = now, now - KEPT_MS[period] - DAY_MS, -DAY_MS do redis.call("UNLINK", key .. ":" .. periodAt(period, at)) end
+  end
+end
+
 local function amountsIn(key)
   local amounts, stored = {}, redis.call("HMGET", key, unpack(Tree.DIMENSIONS))
   for position, dimension in ipairs(Tree.DIMENSIONS) do add(amounts, dimension, tonumber(stored[position] or 0)) end

@@ -115,4 +115,11 @@ function Tree.carvers(node, dimension)
   return owners[1] and owners
 end
 
+function Tree.view(node)
+  return {
+    index = node.index, parent = node.parent, closed = node.closed, revision = node.revision,
+    limit = node.limit, spent = node.spent, estimated = node.estimated, held = node.held, carved = node.carved, overrun = node.overrun,
+  }
+end
+
 return Tree

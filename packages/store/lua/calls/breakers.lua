@@ -162,4 +162,22 @@ function Breakers.report(agent, step, health)
   end
 end
 
+-- Deletes a tenant's own breakers, and its part in the shared ones.
+function Breakers.forget(tenant)
+  for _, name in ipairs(redis.call("HKEYS", Breakers.key)) do
+    local breaker = Records.get(Breakers.key, name) or {}
+    local part = breaker.byTenant and breaker.byTenant["@" .. tenant]
+    if breaker.byTenant then redis.call("HDEL", lineOf(name) .. ":turns", tenant) end
+    if part then
+      breaker.byTenant["@" .. tenant], breaker.failures = nil, breaker.failures - part
+      Records.save(breaker)
+    end
+    if breaker.tenant == tenant or part and breaker.failures == 0 then
+      Records.delete(breaker)
+      Timers.clear("breaker " .. name)
+      Deferred.add("reopen", name)
+    end
+  end
+end
+
 return Breakers

@@ -3,6 +3,12 @@ local Records = {}
 
 local cache, hashes, fields, changed, isNew = {}, {}, {}, {}, {}
 local onRefused
+local codecs = {}
+
+-- Has the records of one hash stored by `codec`, which has `pack` and `unpack`.
+function Records.useCodec(hash, codec)
+  codecs[hash] = codec
+end
 
 local function cacheOf(hash)
   local records = cache[hash] or {}
@@ -12,7 +18,7 @@ end
 
 local function read(hash, field)
   local packed = redis.call("HGET", hash, field)
-  return packed and cmsgpack.unpack(packed)
+  return packed and (codecs[hash] or cmsgpack).unpack(packed)
 end
 
 -- One that cannot be read is as good as missing, so that looking at a damaged run never throws.
@@ -53,7 +59,7 @@ function Records.flush()
     local unsaved = changed
     changed, isNew = {}, {}
     for record in pairs(unsaved) do
-      local written = hashes[record] and redis.pcall("HSET", hashes[record], fields[record], cmsgpack.pack(record))
+      local written = hashes[record] and redis.pcall("HSET", hashes[record], fields[record], (codecs[hashes[record]] or cmsgpack).pack(record))
       if type(written) == "table" then onRefused(hashes[record], written.err) end
     end
   end

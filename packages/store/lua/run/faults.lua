@@ -46,8 +46,9 @@ end
 -- Gives up the run `id`. A refusal by the ACL is no fault of a run, and is thrown on.
 function Faults.record(id, message)
   if string.find(message, "ACL failure") or string.find(message, "user executing the script") then error(message, 0) end
-  if not note(id, message) or not id then return end
-  local run = Runs.get(id)
+  local run = id and Runs.get(id)
+  -- What is missing of it is in storage, where no script can have harmed it.
+  if run and run.moved or not note(id, message) or not id then return end
   redis.call("ZREM", prefix .. "live", id)
   redis.call("ZADD", prefix .. "ended", "NX", now, id)
   Channels.publish(prefix .. "ended", id)

@@ -7,11 +7,16 @@
   capped        it began under caps, and so is counted for the fleet (see caps.lua); `counted`, for its tenant alone
   startsAt      it was started for this later time
   successor     the run that goes on from it; that one's `firstRun` is the first of their line
+  moved         it is in storage, and this record is its stub (see moving.lua)
   provisional   set while it has only the client's defaults, because no worker had registered when it started
 ]]
 local Records = require("kernel/records")
+local Stubs = require("run/stubs")
 
 local Runs = {}
+
+Runs.stubs = prefix .. "stubs"
+Records.useCodec(Runs.stubs, Stubs)
 
 local keyOf = memoized(function(id) return prefix .. "run:" .. id end)
 
@@ -20,7 +25,7 @@ function Runs.key(id, part)
 end
 
 function Runs.get(id)
-  return Records.get(keyOf(id), "run")
+  return Records.get(keyOf(id), "run") or Records.get(Runs.stubs, id)
 end
 
 -- Changes one of the run's counts of what is parked, paused, blocked or asked.

@@ -1,5 +1,6 @@
 --[[ A tenant's runs. `tenant:<hash>:runs` has all that are kept. Under a cap, `:working` has those that have a place, and
   `:queued` the rest, in order. A run that is behind another in its thread is in neither.
+  So that it can be erased, `:threads` and `:artifacts` list those that it has, and `:deleting` its runs that are half deleted.
 ]]
 local Fleet = require("kernel/fleet")
 local Records = require("kernel/records")
@@ -32,6 +33,21 @@ function Tenants.setCaps(tenant, caps, at)
   ownOf[tenant] = nil
   redis.call("HSET", Tenants.ownCaps, tenant, caps)
   redis.call("ZADD", Tenants.capsChanges, string.format("%d", at), tenant)
+end
+
+-- See erase.lua.
+Tenants.erasing = prefix .. "erasing"
+
+function Tenants.isBeingErased(tenant)
+  return redis.call("ZSCORE", Tenants.erasing, tenant) ~= false
+end
+
+-- For a tenant that has no runs left.
+function Tenants.forget(tenant)
+  ownOf[tenant] = nil
+  redis.call("HDEL", Tenants.ownCaps, tenant)
+  redis.call("ZREM", Tenants.capsChanges, tenant)
+  for _, part in ipairs({ "working", "queued", "movedTo" }) do redis.call("UNLINK", Tenants.key(tenant, part)) end
 end
 
 function Tenants.capsChangedAt()

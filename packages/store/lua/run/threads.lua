@@ -6,6 +6,7 @@ local Json = require("kernel/json")
 local Records = require("kernel/records")
 local Faults = require("run/faults")
 local Runs = require("run/runs")
+local Tenants = require("run/tenants")
 
 local Threads = {}
 
@@ -19,6 +20,20 @@ function Threads.isAwaited(thread) return redis.call("EXISTS", Threads.delayedKe
 -- The same test as in placement.ts.
 function Threads.exists(thread)
   return redis.call("EXISTS", Threads.key(thread), Threads.lineKey(thread), Threads.delayedKey(thread)) > 0
+end
+
+--[[ Brings the run's thread up to date in its tenant's list of them. That is by when each expires, and expires with the last.
+  It is also called as a run leaves Redis, since format 1 listed none.
+]]
+function Threads.claim(run)
+  if not (run.tenant and run.thread) then return end
+  local index, leftMs = Tenants.key(run.tenant, "threads"), redis.call("PTTL", Threads.key(run.thread))
+  local expiresAt = not Threads.exists(run.thread) and 0 or leftMs < 0 and "+inf" or string.format("%d", realNow + leftMs + 1)
+  redis.call("ZADD", index, expiresAt, run.thread)
+  for _, thread in ipairs(redis.call("ZRANGE", index, 0, realNow, "BYSCORE", "LIMIT", 0, 10)) do redis.call("ZREM", index, thread) end
+  local lastAt = redis.call("ZRANGE", index, -1, -1, "WITHSCORES")[2]
+  if lastAt == "inf" then return redis.call("PERSIST", index) end
+  return lastAt and redis.call("PEXPIRE", index, string.format("%d", lastAt - realNow))
 end
 
 -- The id of the run whose turn it is.

@@ -116,6 +116,12 @@ function Slices.void(name)
   schedule(name, slice, 0)
 end
 
+-- For a limit that nothing holds or wants any of.
+function Slices.forget(name)
+  if Records.get(key, name) then Records.delete(Records.get(key, name)) end
+  redis.call("ZREM", dueKey, name)
+end
+
 function Slices.recall(name)
   local slice = get(name)
   slice.isRecalled = true

@@ -47,6 +47,7 @@ local function enterThread(run, first)
   Delivery.withdraw(first)
   keepThread(run.thread)
   redis.call("ZADD", Threads.lineKey(run.thread), redis.call("HINCRBY", prefix .. "meta", "tickets", 1), run.id)
+  Threads.claim(run)
   local ahead = Queueing.moveOn(run.thread)
   if ahead and ahead ~= run then Deadlines.inherit(first, ahead.movedTo) end
 end
@@ -72,6 +73,7 @@ function Queueing.enter(run, first)
   if not run.thread then return end
   redis.call("SADD", Threads.delayedKey(run.thread), run.id)
   keepThread(run.thread)
+  Threads.claim(run)
 end
 
 local function endDelay(run)
@@ -94,6 +96,7 @@ function Queueing.leave(run)
   local wasDelayed = run.isDelayed
   if wasDelayed then endDelay(run) end
   if run.thread and wasDelayed then releaseThread(run.thread) elseif run.thread then leaveThread(run) end
+  Threads.claim(run)
   if run.tenant then Places.leave(run) end
 end
 

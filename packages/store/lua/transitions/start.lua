@@ -38,6 +38,7 @@ end
 
 -- The reply to a start that another run stands in the way of, or takes over.
 local function otherReply(args)
+  if args.tenant and Tenants.isBeingErased(args.tenant) then return { status = "erasing" } end
   local earlier = args.succeeds and Runs.get(args.succeeds)
   if args.succeeds and not (earlier and earlier.endedAt and not earlier.purged) then return { status = "gone" } end
   if earlier and earlier.successor then return joined(args, earlier.successor) end
@@ -90,7 +91,7 @@ end
           shards     how many the caller knows of, if by that count a new thread or key of this name belongs here
   Reply   { status = started | key_taken | busy, id } | { status = reserved, id, isSame }: see reserveKey
           { status = registry_changed } | { status = gone }: the run that it succeeds is not there, or has not ended
-          { status = moved }: the caller is to find the run's place again
+          { status = moved }: the caller is to find the run's place again | { status = erasing }: its tenant is being erased
   Resend  safe: the same id, or the same idempotency key and request, gives the first run
 ]]
 function Transitions.start(args)

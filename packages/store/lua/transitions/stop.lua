@@ -17,6 +17,7 @@ function Transitions.cancel(args)
   local run = Runs.get(args.id)
   if not run or run.purged then return nil end
   if run.damaged then return { applied = false } end
+  if run.moved then return { applied = run.stopReason == "cancelled" } end
   local owner = Agents.owner(Agents.get(args.id, 0))
   Ending.fail(owner, "cancelled", "cancelled", "The run was cancelled.")
   return { applied = owner.stopReason == "cancelled" }

@@ -26,5 +26,6 @@ function Transitions.deleteThread(args)
   if Threads.liveRun(args.thread) or Threads.isAwaited(args.thread) then return false end
   redis.call("UNLINK", Threads.key(args.thread))
   Artifacts.setThreadExpiry(args.thread, 0)
+  Threads.claim({ tenant = args.tenant, thread = args.thread })
   return true
 end

@@ -15,22 +15,23 @@ local Tenants = require("run/tenants")
 
 local MOST_NAMES = 100
 
-local function nodeView(node)
-  return {
-    index = node.index, parent = node.parent, closed = node.closed, revision = node.revision,
-    limit = node.limit, spent = node.spent, estimated = node.estimated, held = node.held, carved = node.carved, overrun = node.overrun,
-  }
-end
-
 -- It trusts nothing but the run's own record, and shows no agents.
 local function damagedView(run, withAnswer)
   local first, node = Agents.get(run.id, 0) or {}, Tree.node(run.id, 0) or { index = 0, limit = {}, spent = {}, held = {} }
   return {
     runId = run.id, role = first.role or "", tenant = run.tenant, thread = run.threadName, openApprovals = 0, lastAgent = first.id or "",
     state = "ended", stopReason = run.stopReason, startedAt = run.startedAt, endedAt = run.endedAt, deadline = first.deadline or run.endedAt,
-    agents = 0, seq = run.seq, node = nodeView(node), answer = withAnswer and Faults.answerOf(run) or nil, isDamaged = true,
+    agents = 0, seq = run.seq, node = Tree.view(node), answer = withAnswer and Faults.answerOf(run) or nil, isDamaged = true,
     successor = run.successor, seal = run.seal,
   }
+end
+
+-- The run's first agent, the one that has to answer, and its budget.
+local function outlineOf(run)
+  local kept = run.moved and run.moved.outline
+  if kept then return { role = kept.role }, { id = kept.lastAgent or kept.role, deadline = kept.deadline }, kept.node end
+  local first = Agents.get(run.id, 0)
+  return first, Agents.owner(first), Tree.node(run.id, 0)
 end
 
 local function runView(id, withAnswer)
@@ -38,18 +39,18 @@ local function runView(id, withAnswer)
   if not run and redis.call("ZSCORE", prefix .. "runs", id) then Faults.dangling(id) end
   if not run or run.purged then return nil end
   if run.damaged then return damagedView(run, withAnswer) end
-  local first = Agents.get(id, 0)
+  local first, owner, node = outlineOf(run)
   return {
     runId = id, role = first.role, tenant = run.tenant, thread = run.threadName, version = Json.raw(run.version), seal = run.seal,
     openApprovals = run.questions or 0, replayOf = run.replay and not run.replay.goesOn and run.replay.of or nil,
-    lastAgent = Agents.owner(first).id, startsAt = run.startsAt, successor = run.successor,
+    lastAgent = owner.id, startsAt = run.startsAt, successor = run.successor,
     continues = run.replay and run.replay.goesOn and run.replay.of ~= "" and run.replay.of or nil,
     waitingFor = run.awaiting and Json.list(redis.call("HRANDFIELD", Runs.key(id, "awaited"), MOST_NAMES)),
     unread = withAnswer and run.hasUnread and Json.raw("[" .. table.concat(redis.call("LRANGE", Runs.key(id, "unread"), 0, -1), ",") .. "]") or nil,
     state = run.endedAt and "ended" or run.parked and "parked" or run.paused and "paused"
       or first.epoch == 0 and "queued" or "running",
-    stopReason = run.stopReason, startedAt = run.startedAt, endedAt = run.endedAt, deadline = Agents.owner(first).deadline,
-    agents = run.agents, seq = run.seq, node = nodeView(Tree.node(id, 0)),
+    stopReason = run.stopReason, startedAt = run.startedAt, endedAt = run.endedAt, deadline = owner.deadline,
+    agents = run.agents, seq = run.seq, node = Tree.view(node),
     answer = withAnswer and run.answer and Log.read(id, run.answer).payload or nil,
   }
 end
@@ -63,7 +64,7 @@ local function agentViews(id, from, count)
       stopReason = agent.stopReason, note = Json.raw(agent.note), handedTo = agent.handedTo,
       open = agent.open + (agent.closing or 0), format = Agents.format(agent), estimated = agent.estimated, patches = agent.patches,
       spent = agent.spent, held = agent.held, usage = agent.usage, unreported = agent.unreported, drawsOn = agent.node,
-      node = agent.carved and nodeView(Tree.node(id, index)) or nil,
+      node = agent.carved and Tree.view(Tree.node(id, index)) or nil,
     }
   end
   return Json.list(views)

@@ -61,7 +61,7 @@ export interface StoredCaps {
 }
 
 /** What scripts need to know of a fleet. */
-export interface Policy extends Pick<Fleet, "retentionMs" | "threadRetentionMs"> {
+export interface Policy extends Pick<Fleet, "retentionMs" | "threadRetentionMs" | "hotMs"> {
   limits: Omit<Limits, "runBudget">;
   runBudget: Amounts;
   caps?: { fleet: StoredCaps; eachTenant: StoredCaps };
@@ -94,7 +94,7 @@ export async function register(
     ...from
   }: { send?: "call" | "commit"; worker?: string; isOneOff?: boolean; isPrivate?: boolean } = {},
 ): Promise<void> {
-  const { version, limits, retentionMs, threadRetentionMs, agents, caps } = fleet;
+  const { version, limits, retentionMs, threadRetentionMs, hotMs, agents, caps } = fleet;
   const tools = [...new Set(agents.flatMap((agent) => agent.tools.map(({ name }) => name)))];
   const acting = new Set(
     agents.flatMap((agent) => agent.tools.flatMap(({ name, effect }) => (effect === "read" ? [] : name))),
@@ -116,6 +116,7 @@ export async function register(
     runBudget: toAmounts(runBudget, "limits.runBudget"),
     retentionMs,
     threadRetentionMs,
+    hotMs,
     caps:
       Object.keys(caps).length > 0
         ? { fleet: storedCaps(caps.fleet), eachTenant: storedCaps(caps.eachTenant) }

@@ -39,7 +39,7 @@ export async function findArtifact(store: Store, key: string): Promise<Shard | u
 export async function copyArtifact(
   from: Shard,
   to: Shard,
-  address: { key: string; run?: string; keptMs?: number },
+  address: { key: string; run?: string; tenant?: string; keptMs?: number },
 ): Promise<boolean> {
   for (let number = 0; ; number++) {
     const found = await from.call("readArtifact", { key: address.key, number });
@@ -60,7 +60,7 @@ export async function copyArtifact(
 }
 
 /** Copies those that a new run names to its shard, where its start can keep them for it. */
-export async function gatherArtifacts(store: Store, to: Shard, keys: string[]): Promise<void> {
+export async function gatherArtifacts(store: Store, to: Shard, keys: string[], tenant?: string): Promise<void> {
   if (keys.length === 0) return;
   // A client that has been idle may not know of the shard that has one.
   await store.refresh();
@@ -69,5 +69,5 @@ export async function gatherArtifacts(store: Store, to: Shard, keys: string[]): 
     keys.map(async (key) => ((await has(to, key)) ? undefined : findArtifact(store, key))),
   );
   for (const [position, from] of sources.entries())
-    if (from) await copyArtifact(from, to, { key: keys[position] as string, keptMs: UNCLAIMED_MS });
+    if (from) await copyArtifact(from, to, { key: keys[position] as string, tenant, keptMs: UNCLAIMED_MS });
 }

@@ -132,7 +132,7 @@ export class ArtifactStore implements Artifacts {
     return this.store.keys.idsOf(digest([this.owner.tenant, ref]));
   }
 
-  private address(ref: string): { key: string; run?: string } {
-    return { key: this.keyOf(ref), run: this.owner.run };
+  private address(ref: string): { key: string; run?: string; tenant?: string } {
+    return { key: this.keyOf(ref), run: this.owner.run, tenant: this.owner.tenant };
   }
 }

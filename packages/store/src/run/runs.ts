@@ -13,6 +13,7 @@ import type { Answer, JsonText, Order } from "../agent/steps.js";
 import type { Args, ListTransition, Reply, RunTransition } from "../protocol.js";
 import type { Shard } from "../shard.js";
 import { RUN_ID } from "../shards/layout.js";
+import { flushTrash } from "../storage/moves.js";
 import type { Store } from "../store.js";
 
 export interface NodeRecord {
@@ -181,17 +182,27 @@ export async function cancelRun(store: Store, id: string): Promise<boolean> {
     .applied;
 }
 
-/** Deletes all that Redis has of a run that has ended, but not its thread's messages. False if it is live. */
+/** Deletes all that Redis and storage have of a run that has ended, but not its thread's messages. False if it is live. */
 export function deleteRun(store: Store, id: string): Promise<boolean> {
   return onRun(store, id, async (shard) => {
     // Read first, as after a deletion whose reply was lost there is no such run either.
-    if (!(await shard.read(shard.redis.exists(`${shard.prefix}run:${id}`)))) return undefined;
+    const { redis, prefix } = shard;
+    const [isHot, hasMoved] = await shard.read(
+      Promise.all([redis.exists(`${prefix}run:${id}`), redis.hexists(`${prefix}stubs`, id)]),
+    );
+    if (!isHot && !hasMoved) return undefined;
+    const before = await shard.call("readStorage", {});
+    if (hasMoved) await shard.storage.verify(before.id as string);
     for (;;) {
       const state = await shard.call("deleteRun", { id });
       if (state === "live") return false;
-      // Its mark covers the deletion.
-      if (state !== "more") return (await shard.commit("listExpired", {})) && true;
+      if (state !== "more") break;
     }
+    // Its mark covers the deletion.
+    await shard.commit("listExpired", {});
+    // A process with no storage leaves the run's artifacts there to the supervisor.
+    if (shard.storage.location) await flushTrash(shard, before.now);
+    return true;
   });
 }
 

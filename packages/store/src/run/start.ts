@@ -10,7 +10,7 @@ import { type NewRun, readRun } from "./runs.js";
 
 /** See start.lua. */
 export type Started =
-  { status: "started" | "key_taken" | "busy"; id: string } | { status: "registry_changed" | "gone" };
+  { status: "started" | "key_taken" | "busy"; id: string } | { status: "registry_changed" | "gone" | "erasing" };
 /** The key stands for the run `id`, which may never have been started. */
 export type Reserved = { status: "reserved"; id: string; isSame: boolean };
 export type Moved = { status: "moved" };
@@ -42,7 +42,7 @@ async function send(
   { shard, shards }: Place,
   run: NewRun & { id: string; isReserved?: true },
 ): Promise<Started | Reserved | Moved> {
-  await gatherArtifacts(store, shard, run.artifacts ?? []);
+  await gatherArtifacts(store, shard, run.artifacts ?? [], run.tenant);
   try {
     // A web route may be frozen as soon as it answers.
     return await shard.commit("start", { ...run, shards }, () => shard.queues.flush());

@@ -63,6 +63,6 @@ export function readThreadHead(shard: Shard, thread: string): Promise<{ length: 
 }
 
 /** False if the thread has a run that has not ended. */
-export function deleteThread(shard: Shard, thread: string): Promise<boolean> {
-  return shard.commit("deleteThread", { thread });
+export function deleteThread(shard: Shard, thread: string, tenant?: string): Promise<boolean> {
+  return shard.commit("deleteThread", { thread, tenant });
 }
