@@ -16,11 +16,13 @@ if conda=$(command -v micromamba || command -v conda); then
   # The two servers' packages conflict. Neither goes on the PATH, which would change the Redis of every other test.
   from_conda_forge valkey valkey-server
   from_conda_forge redis8 redis-server=8
+  from_conda_forge seaweedfs seaweedfs
+  export PURSER_TEST_SEAWEEDFS="$PWD/.tools/seaweedfs/bin/weed"
   export PATH="$PWD/.tools/deploy/bin:$PATH"
   export PURSER_TEST_VALKEY="$PWD/.tools/valkey/bin/valkey-server"
   export PURSER_TEST_REDIS8="$PWD/.tools/redis8/bin/redis-server"
 else
-  echo "purser: Found neither micromamba nor conda. Tests that need Helm, Compose, Valkey or Redis 8 may be skipped." >&2
+  echo "purser: Found neither micromamba nor conda. Tests that need Helm, Compose, Valkey, Redis 8 or SeaweedFS may be skipped." >&2
 fi
 
 # Takes a folder's name under .tools/, then Debian packages. They are unpacked there, which needs no root and starts no server.

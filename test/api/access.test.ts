@@ -29,6 +29,7 @@ const ACTIONS = {
   acceptRecorded: "admin",
   deleteRun: "admin",
   setCaps: "admin",
+  eraseTenant: "admin",
   deleteThread: "run",
   setMemoryEntry: "run",
   deleteMemoryEntry: "run",

@@ -74,3 +74,12 @@ test("terminate ends every run, and leaves the fleet's switch on", async () => {
   expect(await items("listSwitches")).toEqual([{}]);
   await api.call("resume", { json: {} });
 });
+
+test("a tenant is erased, and its neighbour is not", async () => {
+  const [gone, kept] = await Promise.all(
+    ["gone", "kept"].map((tenant) => api.client.start("desk", "context", { tenant })),
+  );
+  expect((await api.call("eraseTenant", { params: { name: "gone" } })).outcome).toBe("204");
+  await expect(gone.status()).rejects.toMatchObject({ code: "unknown_run" });
+  expect((await kept.result()).stopReason).toBe("done");
+});

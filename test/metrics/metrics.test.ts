@@ -7,7 +7,7 @@ import { exercise, type Monitored, startMonitored } from "./helpers.js";
 
 async function fleetFigures(process: Monitored) {
   const samples = Object.entries(await process.scrape());
-  return Object.fromEntries(samples.filter(([series]) => !/^(turn_|ready|redis_up)/.test(series)));
+  return Object.fromEntries(samples.filter(([series]) => !/^(turn_|ready|redis_up|storage_errors)/.test(series)));
 }
 
 test("every process gives the same figures for the fleet, and they outlive the worker", async ({ rig }) => {

@@ -45,7 +45,8 @@ test("what each transition answers has the type that the table gives it, and no 
   function note(name, args, { result, error }) {
     const answer = JSON.stringify(args.wantsMark ? result?.value : result);
     // One of each shape is enough.
-    if (!error)
+    // A pointer to storage never gets as far as a caller.
+    if (!error && !answer?.includes('"inStorage"'))
       statements.set(name + answer?.replace(/[\da-f]*\d[\da-f]*/g, "0"), `(${answer}) satisfies Reply<"${name}">;`);
     answered.get(name).open();
   }

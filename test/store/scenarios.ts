@@ -18,6 +18,7 @@ import { type Agent, type Client, defineAgent, defineFleet, defineMemory, define
 import { scriptedEmbedder, scriptedModel } from "purser/testing";
 import { expect, onTestFinished } from "vitest";
 import { atHalfPast, deploy, HOUR_MS, runsOf, SECRET, startReceiver, supervise } from "../live/timed.js";
+import { erased, moved } from "../storage/scenarios.js";
 import { collect, eventually } from "../support/eventually.js";
 import { gate } from "../support/gate.js";
 import { codeOf } from "../support/in-process.js";
@@ -381,6 +382,13 @@ export const SCENARIOS: Record<string, (scene: Scene) => Promise<unknown>> = {
     await store.home.call("pauseModel", { model: "small", ms: 1 });
     expect(await store.home.redis.hkeys(`${store.home.prefix}rates`)).toEqual(["small"]);
   },
+
+  ...Object.fromEntries(
+    ["readStorage", "bindStorage", "beginMoves", "renewMove", "scanRun", "finishMove", "takeTrash", "clearTrash"].map(
+      (kind) => [kind, moved],
+    ),
+  ),
+  ...Object.fromEntries(["beginErasure", "listErasures", "eraseTenant"].map((kind) => [kind, erased])),
 
   takeLeftovers: leftover,
   dropLeftover: leftover,

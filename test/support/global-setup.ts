@@ -31,8 +31,9 @@ const KINDS: Record<string, () => Promise<RunningRedis>> = {
 
 /** Gives the whole test run one Redis, at PURSER_TEST_REDIS_URL. PURSER_TEST_REDIS chooses its kind. */
 export default async function setup(): Promise<() => Promise<void>> {
-  // Tests, and the commands that they start, inherit this environment: none may reach the user's own Redis.
-  delete process.env.REDIS_URL;
+  // Tests, and the commands that they start, inherit this environment: none may reach the user's own Redis or storage.
+  for (const name of Object.keys(process.env))
+    if (/^(REDIS_URL$|PURSER_STORAGE$|AWS_)/.test(name)) delete process.env[name];
   // Node 22 and later then compile each module once, and not in each of the processes that the tests start.
   process.env.NODE_COMPILE_CACHE ??= resolve("node_modules/.cache/node");
   const kind = process.env.PURSER_TEST_REDIS;
