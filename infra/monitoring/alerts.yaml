@@ -130,3 +130,10 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Webhooks of {{ $labels.fleet }} are not getting through. See `purser webhooks`.
+
+      - alert: PurserStorageFailing
+        expr: max by (fleet) (increase(purser_storage_errors_total[5m])) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Object storage of {{ $labels.fleet }} is failing, so Redis fills and runs may wait. See `purser doctor`.

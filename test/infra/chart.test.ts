@@ -27,6 +27,27 @@ test.for(["shop", `9.${"r".repeat(51)}`])("each role has a pool of its own, vali
   }
 });
 
+test("workers, supervisors and the API get the storage, and nothing else does", async () => {
+  async function commandsWith(storage: object, ...texts: string[]) {
+    const { all } = await render([fleet, TRIAL, { storage }]);
+    const having = [...all("Deployment"), ...all("Job")].filter((one) =>
+      texts.every((text) => JSON.stringify(one).includes(text)),
+    );
+    return [...new Set(having.map((one) => containerOf(one).args[0]))].sort();
+  }
+  const users = ["api", "supervisor", "worker"];
+  const s3 = { url: "s3://runs/shop", existingSecret: "aws-key" };
+  expect(await commandsWith(s3, '"PURSER_STORAGE","value":"s3://runs/shop"', '"secretRef":{"name":"aws-key"}')).toEqual(
+    users,
+  );
+  expect(
+    await commandsWith({ claim: "shared" }, '"value":"/storage"', '"mountPath":"/storage"', '"claimName":"shared"'),
+  ).toEqual(users);
+  expect(await commandsWith({}, "PURSER_STORAGE")).toEqual([]);
+  for (const storage of [{ url: s3.url }, { ...s3, claim: "shared" }])
+    await expect(commandsWith(storage)).rejects.toThrow("Choose one storage");
+});
+
 test("the API serves the roles that are named, and no others", async () => {
   const flagsOf = async (api: object) => {
     const { all } = await render([fleet, TRIAL, { api }]);

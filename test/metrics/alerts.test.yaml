@@ -285,3 +285,17 @@ tests:
           - exp_labels: { severity: warning, fleet: f }
             exp_annotations:
               summary: Webhooks of f are not getting through. See `purser webhooks`.
+
+  - name: a storage that stays down
+    interval: 1m
+    input_series:
+      - series: purser_storage_errors_total{fleet="f",process="supervisor"}
+        values: 0+60x20
+    alert_rule_test:
+      - { alertname: PurserStorageFailing, eval_time: 8m, exp_alerts: [] }
+      - alertname: PurserStorageFailing
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: { severity: warning, fleet: f }
+            exp_annotations:
+              summary: Object storage of f is failing, so Redis fills and runs may wait. See `purser doctor`.

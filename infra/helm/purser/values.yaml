@@ -95,6 +95,15 @@ redis:
       requests: { cpu: 100m, memory: 512Mi }
       limits: { memory: 1Gi }
 
+# Where ended runs and artifacts go, out of Redis's memory. Give url and existingSecret, or claim, or nothing.
+storage:
+  # s3://bucket/prefix
+  url: ""
+  # A Secret whose keys become variables: AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, and AWS_REGION or AWS_ENDPOINT_URL.
+  existingSecret: ""
+  # A PersistentVolumeClaim that is ReadWriteMany.
+  claim: ""
+
 networkPolicy:
   enabled: true
   kedaNamespace: keda

@@ -28,6 +28,7 @@ securityContext:
 {{- define "purser.pod" -}}
 {{- $values := .root.Values -}}
 {{- $isApi := eq .component "api" -}}
+{{- $storage := ternary $values.storage dict (has (first .args) (list "worker" "supervisor" "api")) -}}
 metadata:
   labels:
     {{- include "purser.selector" (list .root .component) | nindent 4 }}
@@ -73,7 +74,7 @@ spec:
         appArmorProfile: { type: Unconfined }
         {{- end }}
       resources: {{ toJson .settings.resources }}
-      {{- with .settings.secrets }}
+      {{- with compact (prepend (.settings.secrets | default list) $storage.existingSecret) }}
       envFrom:
         {{- range . }}
         - secretRef: { name: {{ quote . }} }
@@ -92,6 +93,9 @@ spec:
         {{- end }}
         {{- if $values.redis.caSecret }}
         - { name: NODE_EXTRA_CA_CERTS, value: /etc/purser/redis/ca.crt }
+        {{- end }}
+        {{- if or $storage.url $storage.claim }}
+        - { name: PURSER_STORAGE, value: {{ $storage.url | default "/storage" | quote }} }
         {{- end }}
         {{- if .settings.archiveClaim }}
         - { name: PURSER_ARCHIVE, value: /archive }
@@ -144,11 +148,18 @@ spec:
         {{- if .settings.archiveClaim }}
         - { name: archive, mountPath: /archive }
         {{- end }}
+        {{- if $storage.claim }}
+        - { name: storage, mountPath: /storage }
+        {{- end }}
   volumes:
     - { name: tmp, emptyDir: {} }
     {{- with $values.redis.caSecret }}
     - name: redis-ca
       secret: { secretName: {{ quote . }}, items: [{ key: ca.crt, path: ca.crt }] }
+    {{- end }}
+    {{- with $storage.claim }}
+    - name: storage
+      persistentVolumeClaim: { claimName: {{ quote . }} }
     {{- end }}
     {{- with .settings.archiveClaim }}
     - name: archive

@@ -7,3 +7,8 @@
 {{- if eq (empty .Values.redis.existingSecret) (not .Values.redis.bundled.enabled) }}
 {{- fail "Choose one Redis. Set redis.existingSecret to a Secret with the key `url` or, for a trial, redis.bundled.enabled=true." }}
 {{- end }}
+{{- with .Values.storage }}
+{{- if or (and .url .claim) (ne (empty .url) (empty .existingSecret)) }}
+{{- fail "Choose one storage. Set storage.url and storage.existingSecret, or else storage.claim." }}
+{{- end }}
+{{- end }}
