@@ -30,6 +30,8 @@ type WithoutContent =
   | ("sweep" | "listExpired" | "purge" | "deleteRun" | "countReplicas" | "noteDurability")
   | ("grow" | "readLayout" | "readControls" | "readMirror" | "mirror" | "reportSlices" | "lendSlices" | "acceptSlices")
   | ("voidRun" | "releaseKey" | "takeReservations")
+  | ("readStorage" | "bindStorage" | "beginMoves" | "renewMove" | "scanRun" | "finishMove" | "takeTrash" | "clearTrash")
+  | ("beginErasure" | "listErasures" | "eraseTenant")
   | (
       | "readSuspects"
       | "readWaits"
