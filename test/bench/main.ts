@@ -1,11 +1,11 @@
 // npm run bench -- [part] [pattern of its rows]. The method is in docs/performance.md.
 import * as scale from "./scale.js";
 import { shards } from "./shards.js";
-import { speed } from "./speed/index.js";
+import { sealing, speed } from "./speed/index.js";
 import { storage } from "./storage.js";
 import { waiting } from "./waiting.js";
 
-const PARTS = { speed, ...scale, shards, storage, waiting };
+const PARTS = { speed, sealing, ...scale, shards, storage, waiting };
 const [wanted, pattern = ""] = process.argv.slice(2);
 if (wanted !== undefined && !Object.hasOwn(PARTS, wanted)) {
   console.error(`There is no part "${wanted}". Name one of ${Object.keys(PARTS).join(", ")}, or none for all.`);

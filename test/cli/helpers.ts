@@ -40,8 +40,17 @@ export interface Shell {
 export function shell(variables: NodeJS.ProcessEnv = {}): Shell {
   const cwd = tempFolder();
   const fleet = `cli-${randomUUID()}`;
-  const { PATH, TMPDIR, NODE_COMPILE_CACHE, PURSER_TEST_REDIS_URL: REDIS_URL } = process.env;
-  const env = { PATH, TMPDIR, NODE_COMPILE_CACHE, REDIS_URL, FLEET_NAME: fleet, PURSER_FLEET: fleet, ...variables };
+  const { PATH, TMPDIR, NODE_COMPILE_CACHE, PURSER_KEYS, PURSER_TEST_REDIS_URL: REDIS_URL } = process.env;
+  const env = {
+    PATH,
+    TMPDIR,
+    NODE_COMPILE_CACHE,
+    PURSER_KEYS,
+    REDIS_URL,
+    FLEET_NAME: fleet,
+    PURSER_FLEET: fleet,
+    ...variables,
+  };
 
   function launch(args: string[], input?: unknown): Command {
     const inputArgs = input === undefined ? [] : ["--input", "-"];

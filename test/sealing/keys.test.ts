@@ -122,9 +122,9 @@ test.for(["plain", "an old key"])(
         expect(await reseal(store)).toMatchObject({
           resealed: { threads: 4, artifacts: 2, schedules: 1 },
           left: 0,
-          olderRuns: 7,
+          olderRuns: from === "plain" ? 7 : 10,
         });
-        for (const id of [waiting, ...ids.slice(0, 6)]) await client.run(id).delete();
+        for (const id of [waiting, ...ids.slice(0, from === "plain" ? 6 : 9)]) await client.run(id).delete();
         const command = startPurser(["seal", "--fleet", fleet.name], { REDIS_URL: redisUrl, PURSER_KEYS: keys });
         expect(await command.exited).toBe(0);
       }

@@ -77,7 +77,7 @@ async function sealing({ rig, client, serve, redisUrl }: Scene) {
   await serve([defineAgent({ role: "clerk", memory: [defineMemory({ name: "notes", scope: "fleet" })], run() {} })]);
   await client.memory("notes").set("tea", "green");
   const key = Buffer.alloc(32, 7).toString("base64");
-  const store = await Store.open({ fleet: rig.name, redisUrl, keys: `${key},plain` });
+  const store = await Store.open({ fleet: rig.name, redisUrl, keys: `${key},${"A".repeat(43)},plain` });
   const reader = await connect({ fleet: rig.name, redisUrl, keys: key });
   onTestFinished(() => Promise.all([store.close(), reader.close()]));
   expect(await reseal(store)).toMatchObject({ resealed: { memories: 1 }, left: 0 });
@@ -402,6 +402,7 @@ export const SCENARIOS: Record<string, (scene: Scene) => Promise<unknown>> = {
 
   reseal: sealing,
   renameMemory: sealing,
+  noteKeys: sealing,
   shareSecret: sealing,
 
   async bookReuse({ client, serve }) {

@@ -33,8 +33,9 @@ const KINDS: Record<string, () => Promise<RunningRedis>> = {
 export default async function setup(): Promise<() => Promise<void>> {
   // Tests, and the commands that they start, inherit this environment: none may reach the user's own Redis or storage.
   for (const name of Object.keys(process.env))
-    if (/^(REDIS_URL$|PURSER_STORAGE$|AWS_)/.test(name)) delete process.env[name];
+    if (/^(REDIS_URL$|PURSER_(STORAGE|KEYS)$|AWS_)/.test(name)) delete process.env[name];
   // Node 22 and later then compile each module once, and not in each of the processes that the tests start.
+  if (process.env.PURSER_TEST_KEYS) process.env.PURSER_KEYS = process.env.PURSER_TEST_KEYS;
   process.env.NODE_COMPILE_CACHE ??= resolve("node_modules/.cache/node");
   const kind = process.env.PURSER_TEST_REDIS;
   const start = kind ? KINDS[kind] : startThrowawayRedis;

@@ -20,7 +20,7 @@ export function artifactsOf(store: Store): ClientArtifacts {
       tenant: parse(labelSchema.optional(), tenant, "invalid_option", "The tenant"),
       async limits() {
         const registered = await readRegistry(store);
-        requireKeys(store, registered);
+        await requireKeys(store, registered);
         return registered?.registry.limits ?? DEFAULT_LIMITS;
       },
     });

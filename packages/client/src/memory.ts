@@ -133,7 +133,7 @@ export function memoryOf(store: Store, name: string, address: MemoryAddress): Cl
       const id = idOfKey(key);
       const { expectedVersion } = parse(setOptions, options, "invalid_option", "An option of memory.set");
       const { space, listing, registry } = await open();
-      requireKeys(store, { registry });
+      await requireKeys(store, { registry });
       const subject = `The value for the key "${key}" of the memory "${name}"`;
       const draft = { key, value: storable(given, subject, registry.limits), writer: CLIENT, confidence: 1 };
       const problem = problemWith(fromLooseSchema(listing.schema), draft.value);

@@ -9,7 +9,7 @@ import {
   scheduleSchema,
   unknownRoleError,
 } from "@purser/core";
-import { readRegistry } from "@purser/store/fleet/registry";
+import { readRegistry, requireKeys } from "@purser/store/fleet/registry";
 import { deleteSchedule, listSchedules, setSchedule } from "@purser/store/fleet/schedules";
 import type { Store } from "@purser/store/store";
 import { z } from "zod";
@@ -35,7 +35,9 @@ export function schedulesOf(store: Store): Schedules {
       const subject = `The schedule "${nameOf(name)}"`;
       const schedule = parse(scheduleSchema, given, "invalid_option", subject);
       const { role, input } = schedule;
-      const { roles, limits } = (await readRegistry(store))?.registry ?? {};
+      const registered = await readRegistry(store);
+      await requireKeys(store, registered);
+      const { roles, limits } = registered?.registry ?? {};
       if (!roles || !limits) {
         const remedy = "Start a worker, or run `purser register`, first.";
         throw new PurserError(

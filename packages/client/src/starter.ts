@@ -153,7 +153,7 @@ async function planRun(
     after,
     messageId,
   } = parse(optionsSchema, options, "invalid_option", "An option of start");
-  requireKeys(store, registered);
+  await requireKeys(store, registered);
   const { limits = DEFAULT_LIMITS, roles } = registered?.registry ?? {};
   if (roles && !Object.hasOwn(roles, role)) throw unknownRoleError("The run", role, Object.keys(roles));
   parse(nameSchema, role, "unknown_role", "The role's name");

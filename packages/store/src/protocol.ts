@@ -152,6 +152,7 @@ export interface Protocol {
 
   // reseal
   reseal: Transition<{ key: string; items: { at: number | string; sha1: string; text: string }[] }, number>;
+  noteKeys: Transition<{ ids: string }, number>;
   renameMemory: OnSpace<{ renames: { from: string; to: string }[] }, Nothing>;
 
   // register, breakers, stats, standing, spans, leftovers

@@ -52,7 +52,7 @@ export class Store {
     await store.attempt(0);
     try {
       await store.refresh();
-      await shareSecret(store.home);
+      await shareSecret(store.home, "reader");
     } catch (error) {
       await store.close();
       throw error;

@@ -1,8 +1,10 @@
 import { execFile } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { MAIN, startPurser } from "../../support/purser-process.js";
+import { percent, quantile } from "../figures.js";
 import { startDurableRedis } from "../stage.js";
 import { installPeers, PEERS, programOf, startPostgres, startRestate } from "./servers.js";
 
@@ -13,9 +15,10 @@ const peer = (name) => [join(PEERS, "peers", `${name}.mjs`)];
 const ROLES = ["fanout", "agent", "chain", "relay", "research"];
 
 /** Redis, a supervisor, a watchdog and a worker for each of these roles. */
-async function startFleet(roles, { withReplica = false } = {}) {
+async function startFleet(roles, { withReplica = false, PURSER_KEYS = undefined } = {}) {
   const servers = [await startDurableRedis("--repl-diskless-sync-delay", "0")];
-  const [{ env, port }] = servers;
+  const [{ port }] = servers;
+  const env = { ...servers[0].env, PURSER_KEYS };
   if (withReplica) servers.push(await startDurableRedis("--replicaof", "127.0.0.1", port));
   const commands = [
     ...roles.map((role) => ["worker", FLEET, "--role", role]),
@@ -57,14 +60,38 @@ function lineOf(name, { p50Ms, hopMs, ...rates }) {
   return `${name}: ${parts.filter(Boolean).join(", ")}`;
 }
 
+async function measure(start, args, VARIANT) {
+  const { env, stop, server, node } = await start();
+  const BENCH_PIDS = JSON.stringify({ server, node });
+  const options = { env: { ...process.env, ...env, VARIANT, BENCH_PIDS, NODE_NO_WARNINGS: "1" } };
+  const { stdout } = await promisify(execFile)(programOf("node"), args, options).finally(stop);
+  return JSON.parse(stdout.trim().split("\n").at(-1));
+}
+
 export async function* speed(only) {
   installPeers();
-  for (const [name, [start, args, VARIANT]] of Object.entries(CONTENDERS)) {
-    if (!only.test(name)) continue;
-    const { env, stop, server, node } = await start();
-    const BENCH_PIDS = JSON.stringify({ server, node });
-    const options = { env: { ...process.env, ...env, VARIANT, BENCH_PIDS, NODE_NO_WARNINGS: "1" } };
-    const { stdout } = await promisify(execFile)(programOf("node"), args, options).finally(stop);
-    yield lineOf(name, JSON.parse(stdout.trim().split("\n").at(-1)));
+  for (const [name, contender] of Object.entries(CONTENDERS))
+    if (only.test(name)) yield lineOf(name, await measure(...contender));
+}
+
+/** Plain and sealed take turns, since the machine's speed drifts. */
+export async function* sealing() {
+  installPeers();
+  const pairs = [];
+  while (pairs.length < 3) {
+    const pair = [];
+    for (const PURSER_KEYS of [undefined, randomBytes(32).toString("base64")]) {
+      pair.push(await measure(() => startFleet(ROLES, { PURSER_KEYS }), [LOAD]));
+      yield lineOf(PURSER_KEYS ? "Sealed" : "Plain", pair.at(-1));
+    }
+    pairs.push(pair);
   }
+  const costOf = (rate) =>
+    percent(
+      quantile(
+        pairs.map(([plain, sealed]) => 1 - sealed[rate] / plain[rate]),
+        0.5,
+      ),
+    );
+  yield `Sealing costs ${costOf("perSecond")} of fanout's throughput, and ${costOf("researchPerSecond")} of research's.`;
 }

@@ -21,7 +21,7 @@ export async function seal(options: FleetFlags & JsonFlags): Promise<void> {
       : []),
     ...(olderRuns > 0
       ? [
-          `${count(olderRuns, "run")} began unsealed or under another key. Wait until retention has deleted them, or delete them.`,
+          `${count(olderRuns, "run")} may still need another item of PURSER_KEYS. Wait until retention has deleted them, or delete them.`,
         ]
       : []),
     isDone

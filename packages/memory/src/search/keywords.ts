@@ -10,7 +10,10 @@ const REPEATS = 32;
 const MOST_DISCARDED = 0.2;
 const BYTES = { text: 60, term: 170, posting: 11 };
 
-/** Ranks texts by BM25. Postings are plain numbers, so that every match can be scored and the index stays small. */
+/**
+ * Ranks texts by BM25. Postings are plain numbers, so that every match can be scored and the index stays small.
+ * MiniSearch was too slow at 100,000 entries unless it left matches out.
+ */
 export class Keywords {
   private readonly postings = new Map<string, number[]>();
   private readonly places = new Map<number, number>();

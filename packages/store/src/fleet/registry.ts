@@ -131,7 +131,7 @@ export async function register(
     caps: storedCaps({ ...caps.eachTenant, ...own }),
   }));
   // Redis may have been emptied since this process began.
-  await shareSecret(store.home);
+  await shareSecret(store.home, "writer");
   await store.home[send]("register", {
     policy,
     tenants,
@@ -147,7 +147,8 @@ export async function register(
 }
 
 /** `undefined` until a worker has started. */
-export function readRegistry(store: Store): Promise<Registered | undefined> {
+export async function readRegistry(store: Store): Promise<Registered | undefined> {
+  if (store.keys.isTentative) await shareSecret(store.home, "reader");
   return store.home.call("readRegistry", {});
 }
 
@@ -156,8 +157,12 @@ export async function isRegisteredByDeploy({ home }: Store): Promise<boolean> {
   return (await home.read(home.redis.hget(`${home.prefix}meta`, "deployed"))) === "1";
 }
 
-/** Refuses to store content unsealed where the workers would take it for a forgery. */
-export function requireKeys({ fleet, keys }: Store, registered: Pick<Registered, "registry"> | undefined): void {
+/** For a client that is about to write. It may not store content unsealed where the workers would take it for a forgery. */
+export async function requireKeys(
+  { fleet, keys, home }: Store,
+  registered: Pick<Registered, "registry"> | undefined,
+): Promise<void> {
+  if (keys.isTentative) await shareSecret(home, "writer");
   if (!registered?.registry.isSealed || keys.seals) return;
   throw new PurserError(
     "unknown_key",

@@ -8,6 +8,8 @@ import {
   ticksOf,
 } from "@purser/core";
 import type { JsonText } from "../agent/steps.js";
+import { unlessRefused } from "../sealing/errors.js";
+import { openSchedule } from "../sealing/lasting.js";
 import type { Store } from "../store.js";
 
 /** See schedules.lua. */
@@ -59,22 +61,33 @@ export async function setSchedule({ home }: Store, name: string, spec: CheckedSc
 /** False if there was none. */
 export async function deleteSchedule({ home }: Store, name: string, tenant: string | undefined): Promise<boolean> {
   const id = scheduleId(name, tenant);
-  const { schedule } = await home.call("readSchedule", { id });
+  const { schedule } = await home.raw("readSchedule", { id });
   if ((await home.commit("deleteSchedule", { id })) === "defined") throw isDefined(name);
   return schedule !== undefined;
 }
 
-/** One tenant's, or else all, after the first `skip`. */
-export async function* listSchedules({ home }: Store, tenant?: string, skip = 0): AsyncGenerator<ScheduleStatus> {
+/** One tenant's, or else all, after the first `skip`. One that cannot be opened is reported, and hides no other. */
+export async function* listSchedules(store: Store, tenant?: string, skip = 0): AsyncGenerator<ScheduleStatus> {
+  const { home } = store;
   const within = tenant === undefined ? "" : scheduleId("", tenant);
   const [from, to] = [`(${within}`, `(${within}~`];
   const key = `${home.prefix}schedules:ids`;
   const [first] = skip > 0 ? await home.read(home.redis.zrangebylex(key, from, to, "LIMIT", skip - 1, 1)) : [within];
   for (let after = first; after !== undefined; ) {
-    const page = await home.call("listSchedules", { within, after });
+    const page = await home.raw("listSchedules", { within, after });
     if (page.length === 0) return;
-    for (const { id, name, spec, source, through, nextAt, pending, ticks } of page) {
-      after = id;
+    const last: string | undefined = page.at(-1)?.id;
+    after = last === after ? undefined : last;
+    for (const stored of page) {
+      const opened = unlessRefused(
+        () => openSchedule(home.keys, stored),
+        ({ message }) =>
+          void store.report(
+            `The schedule ${JSON.stringify(stored.id.slice(stored.id.indexOf(".") + 1))} is left out. ${message}`,
+          ),
+      );
+      if (!opened?.id.startsWith(within)) continue;
+      const { name, spec, source, through, nextAt, pending, ticks } = opened;
       yield { name, ...spec, source, nextAt: pending?.at ?? nextAt ?? ticksOf(spec)(through), ticks };
     }
   }

@@ -275,7 +275,8 @@ export async function* listRuns(
       if (page.runs[0] && (!next || isNewer(page.runs[0], next.runs[0] as RunRecord))) next = page;
     const run = next?.runs.shift();
     if (!next || !run) return;
-    yield run;
+    // A sealed run says whose it is, whatever list it has been put in.
+    if (run.tenant === (tenant ?? run.tenant)) yield run;
     if (next.runs.length === 0) next.runs = (await store.unlessDown(next.index, (shard) => read(shard, run))).flat();
   }
 }

@@ -155,7 +155,8 @@ export const CODECS: Codecs = {
         if (stream === "events")
           return { ...fields, event: JSON.stringify(openEvent(seal, fields.agent ?? "", fields.event ?? "")) };
         const { payload, refs } = openEnvelope(seal, fields);
-        const recipient = seal.keys.reveal(fields.recipient ?? "");
+        const { recipient: to = "" } = fields;
+        const recipient = to.startsWith("@topic:") ? seal.keys.reveal(to) : to;
         return { ...fields, recipient, payload: JSON.stringify(payload), refs: JSON.stringify(refs) };
       });
       return { ...page, entries };
@@ -220,7 +221,6 @@ export const CODECS: Codecs = {
   readSchedule: {
     open: (keys, { id }, { now, schedule }) => ({ now, schedule: schedule && openSchedule(keys, schedule, id) }),
   },
-  listSchedules: { open: (keys, _, all) => all.map((stored) => openSchedule(keys, stored)) },
   closeTick: {
     seal: (keys, { error, ...args }) => ({
       ...args,

@@ -136,7 +136,9 @@ export class InstanceSeal {
   }
 
   grant(grant: Grant): Grant {
-    return grant.key ? { ...grant, key: this.seal.keys.openId(grant.key) } : grant;
+    if (!grant.key) return grant;
+    demand(/^[0-9a-f]{33}$/.test(grant.key), "A stored idempotency key");
+    return { ...grant, key: this.seal.keys.openId(grant.key) };
   }
 
   /** A call may report after its step has been closed, so this is taken when it begins. */

@@ -19,6 +19,8 @@ export interface Opened<Value> {
   nonce: string;
 }
 
+export const withoutNames = (text: string): string => text.replace(NAMES, "");
+
 const mac = (key: Buffer, text: string): Buffer => createHmac("sha256", key).update(text).digest();
 
 // One call for many nonces: asking for each would take as long as encrypting.
@@ -48,11 +50,15 @@ export class Keyring {
   /** Whether new runs, entries and artifacts are sealed. */
   readonly seals: boolean;
   readonly acceptsPlain: boolean;
+  /** True while its lasting secret is one that it has made, and not yet found stored. */
+  isTentative = false;
   /** By id, the writing key first. */
   private readonly keys: Map<string, Buffer>;
   /** Each scope has a key of its own, so no key meets enough random nonces for two to be the same. */
   private readonly scopeKeys = new LRUCache<string, Buffer>({ max: 10_000 });
   private readonly names = new LRUCache<string, string>({ maxSize: 1_000_000, sizeCalculation: (name) => name.length });
+  /** The keys under which the lasting secret was last found. */
+  private storedIds: string[] = [];
   private lasting: Record<"secret" | "hash" | "name" | "nameMac" | "id", Buffer> | undefined;
 
   constructor(
@@ -141,25 +147,21 @@ export class Keyring {
     return token;
   }
 
-  /** Puts the text of each name in place of its token. `others` has the last word on what lies between them. */
-  reveal(text: string, others: (text: string) => string = String): string {
-    const parts = text.split(NAMES).map((part, index) => {
-      if (index % 2 === 0) return others(part);
-      const bytes = Buffer.from(part, "base64url");
+  /** Puts the text of each name in place of its token. What only looks like a token stays as it is. */
+  reveal(text: string): string {
+    return text.replace(NAMES, (token, digits: string) => {
+      const bytes = Buffer.from(digits, "base64url");
       const iv = bytes.subarray(0, 16);
       const name = createDecipheriv("aes-256-ctr", this.lastingKey("name"), iv).update(bytes.subarray(16)).toString();
-      demand(timingSafeEqual(iv, mac(this.lastingKey("nameMac"), name).subarray(0, 16)), "A stored name");
-      return name;
+      return timingSafeEqual(iv, mac(this.lastingKey("nameMac"), name).subarray(0, 16)) ? name : token;
     });
-    return parts.join("");
   }
 
   openName(token: unknown): string {
-    demand(typeof token === "string" && token !== "", "A stored name");
-    return this.reveal(token, (other) => {
-      demand(other === "", "A stored name");
-      return other;
-    });
+    demand(typeof token === "string", "A stored name");
+    const name = this.reveal(token);
+    demand(this.name(name) === token, "A stored name");
+    return name;
   }
 
   /** For a `digest` that scripts find things by. It gets a 33rd digit, by which it is known to be sealed. */
@@ -189,9 +191,12 @@ export class Keyring {
     const [first] = this.keys.values();
     const known = this.ids.find((id) => stored[id] !== undefined);
     const made = first && Object.keys(stored).length === 0 ? mac(first, `lasting ${this.fleet}`) : undefined;
+    if (this.isTentative) this.lasting = undefined;
     const secret = known
       ? Buffer.from(this.open<string>("keyring", stored[known], ["keyring"]).value, "hex")
       : (this.lasting?.secret ?? made);
+    this.isTentative = !known && !this.lasting;
+    this.storedIds = Object.keys(stored);
     if (!secret) return {};
     const derive = (purpose: string): Buffer => mac(secret, purpose);
     this.lasting = {
@@ -210,7 +215,7 @@ export class Keyring {
   }
 
   private lastingKey(purpose: "hash" | "name" | "nameMac" | "id"): Buffer {
-    if (!this.lasting) throw unknownKey();
+    if (!this.lasting) throw unknownKey(this.storedIds.join(" or "));
     return this.lasting[purpose];
   }
 

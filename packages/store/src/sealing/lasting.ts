@@ -58,5 +58,13 @@ export function openSchedule(keys: Keyring, stored: StoredSchedule, id = stored.
   const ticks = stored.ticks.map(({ error, ...tick }) =>
     error ? { ...tick, error: { ...error, message: keys.reveal(error.message) } } : tick,
   );
-  return defined({ ...stored, spec: open(spec), pending: pending && { ...pending, spec: open(pending.spec) }, ticks });
+  const name = id.slice(id.indexOf(".") + 1);
+  return defined({
+    ...stored,
+    id,
+    name,
+    spec: open(spec),
+    pending: pending && { ...pending, spec: open(pending.spec) },
+    ticks,
+  });
 }

@@ -44,7 +44,8 @@ export class OutcomeReader {
     const stored: Stored = Object(outcome);
     if (stored.error !== undefined) return { error: this.error(ask, Object(stored.error)) };
     const messages = stored.messages === undefined ? undefined : this.steers(ask, stored.messages);
-    if (ask.kind === "call" && (!messages || "$" in stored)) return defined({ ...this.result(ask, stored), messages });
+    if (ask.kind === "call" && (!messages || "$" in stored))
+      return { ...this.result(ask, stored), ...defined({ messages }) };
     const pin = ask.kind === "approval" ? this.seal.value(stored.pin, "pin", this.reader.id, ask.step) : undefined;
     return defined({ value: this.value(ask, stored.value), pin, messages });
   }

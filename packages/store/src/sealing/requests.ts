@@ -123,7 +123,8 @@ export function sealRequest(
     case "subscribe":
       return { ...request, topic: keys.name(request.topic) };
     case "approval": {
-      const question = { ...request.question, details: seal.box(here("question"), request.question.details) };
+      const { kind, details } = request.question;
+      const question = { ...request.question, details: seal.box([...here("question"), kind], details) };
       return {
         ...request,
         question,

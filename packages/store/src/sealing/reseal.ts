@@ -3,13 +3,17 @@ import { hash } from "node:crypto";
 import { MAX_SCHEDULES, PurserError } from "@purser/core";
 import { givenSchedule } from "../fleet/schedules.js";
 import type { Slots } from "../memory/space.js";
+import { CHUNK } from "../run/artifact-copies.js";
 import type { SaidEntry, ThreadEntry } from "../run/threads.js";
 import type { Shard } from "../shard.js";
+import { rewriteArtifact } from "../storage/moves.js";
 import type { Store } from "../store.js";
 import { isUnopenable } from "./errors.js";
 import { isSealedId, type Keyring, type Place } from "./keyring.js";
 import { openLasting, openSchedule, openThread } from "./lasting.js";
+import { countOlderRuns } from "./older-runs.js";
 import { type Box, boxed } from "./run-seal.js";
+import { shareSecret } from "./secret.js";
 
 const BATCH = 50;
 /** Each pass takes up what changed under the one before. */
@@ -20,7 +24,7 @@ export interface Resealed {
   resealed: Record<"threads" | "memories" | "artifacts" | "schedules", number>;
   /** Pieces that could not be opened, or kept changing, and were left. */
   left: number;
-  /** Kept runs that are not sealed, or that began under another key. Only retention removes them. */
+  /** Kept runs that are not sealed, or that may have content under another key. Only retention removes them. */
   olderRuns: number;
 }
 
@@ -153,10 +157,31 @@ class Pass {
     const length = await shard.read(redis.hget(prefix + key, "length"));
     // One that is not whole cannot be read, and whoever is putting it seals the rest.
     if (length === null) return;
-    for (const field of fields.filter((name) => /^\d+$/.test(name))) {
-      const renew: Renew = (text) =>
-        this.renewed(key.slice("artifact:".length), text, () => ["artifact", Number(field), Number(length)]);
+    const scope = key.slice("artifact:".length);
+    const renew: Renew = (text, at) => this.renewed(scope, text, () => ["artifact", Number(at), Number(length)]);
+    for (const field of fields.filter((name) => /^\d+$/.test(name)))
       await this.replace(shard, "artifacts", key, [[field, await shard.read(redis.hget(prefix + key, field))]], renew);
+    // Asked last, as it may have moved meanwhile.
+    if (await shard.read(redis.hexists(prefix + key, "draft"))) await this.moved(shard, scope, Number(length), renew);
+  }
+
+  private async moved(shard: Shard, key: string, length: number, renew: Renew): Promise<void> {
+    let isCurrent = true;
+    for (let number = 0; isCurrent && number * CHUNK < Math.max(length, 1); number++) {
+      const { chunk } = (await shard.raw("readArtifact", { key, number })) ?? {};
+      isCurrent = chunk === undefined || this.isCurrent(chunk);
+    }
+    if (isCurrent) return;
+    try {
+      const isDone = await rewriteArtifact(shard, key, (stored, number) => {
+        const renewed = renew(JSON.stringify(stored.chunk), number);
+        return renewed ? { ...stored, chunk: JSON.parse(renewed) } : stored;
+      });
+      if (isDone) this.resealed.artifacts++;
+      else this.missed++;
+    } catch (error) {
+      if (!isUnopenable(error)) throw error;
+      this.refused++;
     }
   }
 
@@ -164,6 +189,8 @@ class Pass {
   private async schedules(): Promise<void> {
     const { home } = this.store;
     for (let page = await home.raw("listSchedules", { within: "", after: "" }); page.length > 0; ) {
+      // A tick that has begun has a copy, until its run has been started.
+      this.missed += page.filter(({ pending }) => pending && !this.isCurrent(pending.spec)).length;
       for (const stored of page.filter(({ spec }) => !this.isCurrent(spec))) {
         try {
           const { name, spec, revision } = openSchedule(this.keys, stored);
@@ -184,20 +211,10 @@ class Pass {
   }
 }
 
-async function countOlderRuns(shard: Shard): Promise<number> {
-  let count = 0;
-  for (let after: { at: number; id: string } | undefined; ; ) {
-    const runs = await shard.raw("listRuns", { after, count: 200 });
-    const last = runs.at(-1);
-    if (!last) return count;
-    count += runs.filter(({ seal }) => !seal || !shard.keys.isCurrent(seal)).length;
-    after = { at: last.startedAt, id: last.runId };
-  }
-}
-
 export async function reseal(store: Store): Promise<Resealed> {
   if (!store.keys.seals)
     throw new PurserError("invalid_option", "There is no key to seal with. Put one first in PURSER_KEYS.");
+  await shareSecret(store.home, "writer");
   const resealed = { threads: 0, memories: 0, artifacts: 0, schedules: 0 };
   for (let count = 1; ; count++) {
     const pass = await new Pass(store).run();

@@ -3,34 +3,59 @@
 import { program } from "../../generated/lua.js";
 import type { StepError } from "../agent/steps.js";
 import { demand, TAMPERED } from "./errors.js";
-import type { Keyring } from "./keyring.js";
+import { type Keyring, withoutNames } from "./keyring.js";
 
 const WORDS = /[\p{L}_]+/gu;
 /** What processes have scripts put into their messages. */
 const GIVEN = "no_progress rejected invalid_output failed laps repeatedLaps modelLaps";
+const CAPS = /^(fleet|tenant)_(day|month)$/;
+/** A string of the scripts that is at least this long is one of their phrases. */
+const PHRASE_LENGTH = 10;
+const [MOST_PHRASES, MOST_WORDS, NAME_LENGTH] = [8, 8, 70];
+const CYCLE = /^\S{1,64}(?: → \S{1,64})+$/;
+const ROLES = /^[\w-]+(?:, [\w-]+)*\.$/;
 
-let vocabulary: Set<string> | undefined;
+type Language = { words: Set<string>; phrases: RegExp };
+let learnt: Language | undefined;
 
-function isKnown(text: string): boolean {
-  vocabulary ??= new Set(`${GIVEN} ${program.replace(/--\[\[.*?\]\]|--[^\n]*/gs, "")}`.match(WORDS));
-  return (text.match(WORDS) ?? []).every((word) => vocabulary?.has(word));
+function language(): Language {
+  if (learnt) return learnt;
+  const code = program.replace(/--\[\[.*?\]\]|--[^\n]*/gs, "");
+  const phrases = (code.match(/"[^"\n]*"|'[^'\n]*'/g) ?? [])
+    .flatMap((literal) => literal.split(/["']$|^["']|"|%[ds]/))
+    .filter((phrase) => phrase.length >= PHRASE_LENGTH && phrase.includes(" "))
+    .sort((one, other) => other.length - one.length)
+    .map((phrase) => phrase.replace(/[^\w ]/g, "\\$&"));
+  learnt = { words: new Set(`${GIVEN} ${code}`.match(WORDS)), phrases: new RegExp(`(${phrases.join("|")})`) };
+  return learnt;
 }
 
-/** Nothing vouches for a name in a script's message, so one that could be a sentence is left out. */
-const tame = (name: string): string => (/^\S{0,64}$/.test(name) ? name : "…");
+function isKnown(text: string): boolean {
+  const { words } = language();
+  return (text.match(WORDS) ?? []).every((word) => words.has(word));
+}
+
+/** Nothing vouches for what stands between phrases, so it may have one name, and is left out where it could be a sentence. */
+function tame(gap: string): string {
+  const words = gap.split(" ");
+  const isSimple = (word: string): boolean => isKnown(withoutNames(word));
+  const [first, last] = [words.findIndex((word) => !isSimple(word)), words.findLastIndex((word) => !isSimple(word))];
+  const isShort = words.every((word) => withoutNames(word).length <= NAME_LENGTH && !/\s/.test(word));
+  if (!isShort || words.length > MOST_WORDS) return "…";
+  return first === last ? gap : words.toSpliced(first, last - first + 1, "…").join(" ");
+}
 
 export const isLabel = (value: unknown): value is string => typeof value === "string" && value.length <= 300;
 
-/** A script's message, with its sealed names opened. `cycle` has the names that it gives without quotes. */
-export function scriptText(keys: Keyring, text: unknown, cycle: readonly string[] = []): string {
-  demand(typeof text === "string" && text.length < 2_000, "A stored message");
-  const tamed = cycle.length > 0 ? text.replace(cycle.join(" → "), () => cycle.map(tame).join(" → ")) : text;
-  const parts = tamed.split('"').map((part, index) => {
-    if (index % 2 === 1) return part.includes("~n") ? keys.reveal(part, tame) : tame(part);
-    demand(isKnown(part.replace(/\S{1,64}(?: → \S{1,64})+|(?<=one of: )[\w-]+(?:, [\w-]+)*/g, "")), "A stored message");
-    return part;
-  });
-  return parts.join('"');
+/** A script's message, with its sealed names opened. It must be made of the scripts' phrases, or be a few of their words. */
+export function scriptText(keys: Keyring, text: unknown): string {
+  demand(typeof text === "string", "A stored message");
+  const parts = text.split(language().phrases);
+  const isSound = parts.length === 1 ? isKnown(text) && tame(text) === text : parts.length <= 2 * MOST_PHRASES + 1;
+  demand(isSound, "A stored message");
+  const isList = (part: string, index: number): boolean =>
+    CYCLE.test(part) || (ROLES.test(part) && parts[index - 1]?.endsWith("one of: ") === true);
+  return keys.reveal(parts.map((part, index) => (index % 2 === 1 || isList(part, index) ? part : tame(part))).join(""));
 }
 
 /** Whether a value has nothing in it but numbers and booleans, under names that scripts use. */
@@ -44,11 +69,12 @@ export function scriptError(keys: Keyring, stored: object, cycle?: string[]): St
   if (code === "tampered") return { code, message: TAMPERED };
   const names = rest.cycle ?? cycle;
   const isSound =
-    [code, stopReason ?? "", dimension ?? "", cap ?? ""].every((word) => isLabel(word) && isKnown(word)) &&
+    [code, stopReason ?? "", dimension ?? ""].every((word) => isLabel(word) && isKnown(word)) &&
+    (cap === undefined || CAPS.test(cap)) &&
     isFigures([need ?? 0, left ?? 0, startsOver ?? 0, retryable ?? 0]) &&
     (names === undefined || (Array.isArray(names) && names.every(isLabel)));
   demand(isSound, "A stored error");
-  const text = message === undefined ? undefined : scriptText(keys, message, names);
+  const text = message === undefined ? undefined : scriptText(keys, message);
   const error = {
     code,
     message: text,

@@ -10,7 +10,7 @@ export interface Codec<Name extends TransitionName> {
 /** These need what one instance has asked so far, so its `InstanceSeal` does their part. */
 type OfTurns = "claim" | "readInstance" | "readJournal" | "advance" | "progress" | "settle" | "leave";
 
-/** These carry only ids, figures and the fleet's definition. A leftover is opened by its taker, and `reseal` is given seals. */
+/** These carry only ids, figures and the fleet's definition. A leftover or a listed schedule is opened by its taker, and `reseal` is given seals. */
 type WithoutContent =
   | ("cancel" | "flip" | "acceptRecorded" | "heartbeat" | "stopReply" | "extend" | "readThreadHead" | "deleteThread")
   | (
@@ -26,7 +26,17 @@ type WithoutContent =
       | "readSpend"
     )
   | ("listBreakers" | "resetBreakers" | "pauseModel" | "writeStanding" | "takeSpans" | "takeLeftovers" | "dropLeftover")
-  | ("deleteSchedule" | "listDueSchedules" | "planSchedule" | "openTick" | "readOutbox" | "clearOutbox" | "dropOutbox")
+  | (
+      | "deleteSchedule"
+      | "listSchedules"
+      | "noteKeys"
+      | "listDueSchedules"
+      | "planSchedule"
+      | "openTick"
+      | "readOutbox"
+      | "clearOutbox"
+      | "dropOutbox"
+    )
   | ("sweep" | "listExpired" | "purge" | "deleteRun" | "countReplicas" | "noteDurability")
   | ("grow" | "readLayout" | "readControls" | "readMirror" | "mirror" | "reportSlices" | "lendSlices" | "acceptSlices")
   | ("voidRun" | "releaseKey" | "takeReservations")

@@ -4,7 +4,7 @@ import type { RunRecord } from "../run/runs.js";
 import { defined, openAnswer, openDecision, openSteer } from "./envelopes.js";
 import { demand, TAMPERED, UNKNOWN_KEY, unlessRefused } from "./errors.js";
 import { FIRST_TASK, type RunSeal } from "./run-seal.js";
-import { isFigures, scriptText } from "./script-words.js";
+import { isFigures, scriptError, scriptText } from "./script-words.js";
 
 /** Why an instance is parked. */
 export function openNote(seal: RunSeal, stored: unknown): string {
@@ -24,10 +24,18 @@ export function openRun(seal: RunSeal, { seal: token, ...stored }: RunRecord): R
   });
   if (answer && !isDamaged)
     return defined({ ...stored, ...names(), answer: openAnswer(seal, answer as never, FIRST_TASK).payload });
-  return defined({ ...stored, ...unlessRefused(names, () => ({ tenant: undefined, waitingFor: undefined })) });
+  const failure = answer && {
+    ok: false,
+    stopReason: "failed",
+    error: scriptError(seal.keys, Object(Object(answer).error)),
+  };
+  // A process with no key takes all that Redis says on trust.
+  const tenant = seal.keys.ids.length === 0 ? stored.tenant : undefined;
+  const doubted = (): Partial<RunRecord> => ({ tenant, thread: undefined, waitingFor: undefined });
+  return defined({ ...stored, ...unlessRefused(names, doubted), answer: failure as RunRecord["answer"] });
 }
 
-/** Its details' place is ["question" or "event", agent, step, what the step asked]. */
+/** Its details' place is ["question" or "event", agent, step, what the step asked, the kind of a question]. */
 export function openApproval(seal: RunSeal, { seal: token, ...stored }: StoredApproval): StoredApproval {
   const { id, kind, agent, tenant, details, doubt, resultSchema } = stored;
   seal.charter({ seal: token, tenant });
@@ -41,12 +49,10 @@ export function openApproval(seal: RunSeal, { seal: token, ...stored }: StoredAp
     };
   }
   const step = Number(id.split(".")[2]);
-  const { value, place } = seal.open<StoredApproval["details"]>(
-    details,
-    kind === "unknown_outcome" ? "event" : "question",
-    agent,
-    step,
-  );
+  const expected =
+    kind === "unknown_outcome" ? ["event", agent, step] : ["question", agent, step, undefined, kind ?? ""];
+  const { value, place } = seal.open<StoredApproval["details"]>(details, ...expected);
+  demand(doubt === undefined || kind === "unknown_outcome", "A stored question");
   return defined({
     ...stored,
     details: value,
