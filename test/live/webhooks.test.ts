@@ -260,7 +260,8 @@ test("a fleet with no webhooks or schedules stores nothing for them", async ({ r
   await Promise.all([rig.localWorker(AGENTS), supervise(rig)]);
   await (await rig.client.start("echo", null)).result();
   const keys = await rig.store.each(({ redis, prefix }) => scanKeys(redis, `${prefix}*`));
-  expect(keys.flat().filter((key) => /outbox|webhook|schedule/.test(key))).toEqual([]);
+  // Every release is noted, so that one without schedules is known for an old one if it comes back.
+  expect(keys.flat().filter((key) => /outbox|webhook|schedule(?!s:releases)/.test(key))).toEqual([]);
 });
 
 test.for([
