@@ -72,6 +72,24 @@ test("a command that is silent at a prompt is reported, and not killed", async (
   await expectSameReplay(rig, run);
 });
 
+test("a wait is not ended by a prompt that the command has gone past", async ({ rig }) => {
+  const { command, count, pids } = sleeper();
+  const [asked, last] = await play(rig, { promptMs: 100 }, async (_, ctx, shell) => {
+    await ctx.call(shell.runCommand, begin(`exec 2>/dev/null; printf 'Fetching: '; ${command}; echo on; sleep 40`));
+    const first = await ctx.call(shell.readOutput, { id, wait: true });
+    await ctx.step("go on", async () => {
+      await eventually(count).toBe(1);
+      process.kill(pids()[0] as number);
+    });
+    await outputUntil(ctx, shell, "on\n");
+    const waiting = ctx.call(shell.readOutput, { id, wait: true });
+    await ctx.call(shell.stopCommand, { id });
+    return [first, await waiting];
+  });
+  expect(asked).toMatchObject({ running: true, prompt: "Fetching:" });
+  expect(last).toMatchObject({ running: false, output: "Fetching: on\n" });
+});
+
 test("it has its own copy, whose changes come in when it ends, and a file that both changed is reported", async ({
   rig,
 }) => {

@@ -3,6 +3,8 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { fileURLToPath } from "node:url";
 import { startThrowawayRedis } from "@purser/redis-server/throwaway";
+import { defineAgent } from "purser";
+import { sandbox } from "purser/sandbox";
 import { expect, onTestFinished } from "vitest";
 import { eventually } from "../support/eventually.js";
 import { freePort } from "../support/ports.js";
@@ -106,6 +108,27 @@ testOnTcp("two policies in one worker each reach their own host, and neither rea
     { exitCode: 0, output: "403\n200\nother 1\n403\nrefused\n" },
   ]);
   expect([one.requests, other.requests]).toEqual([1, 1]);
+});
+
+test("two policies in one agent stay apart, on one workspace", async ({ rig }) => {
+  const mock = await mockServer("hello");
+  const wide = sandbox({ allowHosts: [mock.host], env: { TOKEN: "planted" }, workspaceMb: 1 });
+  const [fetch, own] = [{ ...wide.runCommand, name: "fetch" }, sandbox()];
+  const command = 'echo "[$TOKEN$HTTP_PROXY]"; cat fetched; head -c 2M /dev/zero >big';
+  const agent = defineAgent({
+    role: "agent",
+    tools: [fetch, ...own.tools],
+    async run(ctx) {
+      await ctx.call(fetch, { command: `{ ${through(mock.host)}; } >fetched` });
+      const waited = await ctx.call(own.runCommand, { command });
+      const { id } = await ctx.call(own.runCommand, { command, background: true });
+      const page = await ctx.call(own.readOutput, { id: id as string, wait: true });
+      return [waited.output, page.output, (await ctx.call(own.readFile, { path: "big", artifact: true })).bytes];
+    },
+  });
+  await rig.localWorker([agent]);
+  const seen = "[]\n200\nhello 1\n";
+  expect(await outputOf(rig.client.start("agent", null))).toEqual([seen, seen, 2 * 2 ** 20]);
 });
 
 test("two runs at once have their own temporary files, workspaces and processes", async ({ rig }) => {

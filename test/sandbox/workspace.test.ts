@@ -75,6 +75,28 @@ test("read_file and write_file follow no link, and stay in the workspace", async
   ]);
 });
 
+test("read_file gives whole characters, and refuses what is not UTF-8", async ({ rig }) => {
+  const [latin, first, second, within] = await play(rig, {}, async (sh, ctx, shell) => {
+    const read = (path: string, offset = 0) => failureOf(ctx.call(shell.readFile, { path, offset }));
+    await sh(String.raw`printf 'caf\xe9\n' >latin; { printf a; printf '€%.0s' $(seq 5000); } >long`);
+    const page = await read("long");
+    return [await read("latin"), page, await read("long", page.next), await read("long", 14_996)];
+  });
+  expect(latin).toMatch(/^invalid_input: "latin" is not UTF-8 text/);
+  expect([first.text + second.text, second.next, within.text]).toEqual([`a${"€".repeat(5_000)}`, null, "€"]);
+});
+
+test("an agent that takes over with a snapshot has the run's files once", async ({ rig }) => {
+  const next = scripted("next", {}, (sh) => sh("grep -r . | sort"));
+  async function script(_, ctx, shell) {
+    await ctx.call(shell.writeFile, { path: "b.csv", text: "changed" });
+    return ctx.handoff(next, { workspace: await shell.snapshot(ctx) });
+  }
+  await rig.localWorker([scripted("agent", {}, script, { handoffs: [next] })]);
+  const started = rig.client.start("agent", null, { files: [csv("1", "a.csv"), csv("2", "b.csv")] });
+  expect(await outputOf(started)).toMatchObject({ output: "2-b.csv:2\na.csv:1\nb.csv:changed\n" });
+});
+
 test("commands that are asked together take turns, and a replay runs none", async ({ rig }) => {
   const script = (sh) => Promise.all([1, 2, 3].map((number) => sh(`echo ${number} >>log; xargs <log; echo $SRANDOM`)));
   await rig.localWorker([scripted("agent", {}, script)]);

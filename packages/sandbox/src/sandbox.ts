@@ -82,7 +82,7 @@ export function sandbox(options: SandboxOptions = {}): Sandbox {
       approval: options.approval,
     },
     (ctx, args, staging) =>
-      args.background ? commandsOf(ctx, policy).start(args, staging) : commandsOf(ctx, policy).run(staging),
+      args.background ? commandsOf(ctx).start(policy, args, staging) : commandsOf(ctx).run(policy, staging),
   );
   Object.assign(runCommand, { companion: backgroundOf } satisfies Partial<AccompaniedTool>);
   const wait = z.boolean().default(false).describe("First wait until it ends, or seems to want input.");
@@ -98,7 +98,7 @@ export function sandbox(options: SandboxOptions = {}): Sandbox {
         access: fetched,
         polling: true,
       },
-      (ctx, args, staging) => commandsOf(ctx, policy).read(args, staging),
+      (ctx, args, staging) => commandsOf(ctx).read(args, staging),
     ),
     stopCommand: staged(
       {
@@ -111,7 +111,7 @@ export function sandbox(options: SandboxOptions = {}): Sandbox {
       async (ctx, args, { call }) => {
         // Through this call the deny list, the kill switch and the budget apply.
         await call({ run: () => null });
-        return commandsOf(ctx, policy).stop(args.id);
+        return commandsOf(ctx).stop(args.id);
       },
     ),
     readFile: staged(

@@ -28,19 +28,16 @@ interface Known {
   background?: { process: BackgroundProcess; ending: Promise<CommandResult>; news: News; prompt?: Prompt };
 }
 
-/** An instance's commands. */
+/** An instance's commands. It may have tools of several sandboxes, so each command brings its own policy. */
 export class Commands {
   private readonly known = new Map<string, Known>();
   private count = 0;
   private inBackground = 0;
 
-  constructor(
-    private readonly ctx: Context,
-    private readonly policy: Policy,
-  ) {}
+  constructor(private readonly ctx: Context) {}
 
-  async run({ call }: Staging<Request>): Promise<CommandResult> {
-    const { ctx, policy } = this;
+  async run(policy: Policy, { call }: Staging<Request>): Promise<CommandResult> {
+    const { ctx } = this;
     const { timeoutMs } = policy;
     const id = `command-${++this.count}`;
     async function attempt(command: string, workspace: string, info: ToolCallInfo): Promise<Ran> {
@@ -65,7 +62,7 @@ export class Commands {
   }
 
   /** It takes two calls: one that may need approval and returns at once, and one that stays open while the command runs. */
-  async start({ command }: Request, staging: Staging<Request>): Promise<CommandResult> {
+  async start(policy: Policy, { command }: Request, staging: Staging<Request>): Promise<CommandResult> {
     if (this.inBackground >= MAX_IN_BACKGROUND)
       throw new PurserError(
         "too_many_commands",
@@ -74,7 +71,7 @@ export class Commands {
     const id = `command-${++this.count}`;
     const begin = async (): Promise<NonNullable<Known["background"]>> => {
       this.inBackground++;
-      const background = await this.begin(id, command, staging).catch((error) => {
+      const background = await this.begin(id, policy, command, staging).catch((error) => {
         this.inBackground--;
         throw error;
       });
@@ -95,10 +92,11 @@ export class Commands {
 
   private async begin(
     id: string,
+    policy: Policy,
     command: string,
     { call }: Staging<Request>,
   ): Promise<NonNullable<Known["background"]>> {
-    const { ctx, policy } = this;
+    const { ctx } = this;
     const workspace = workspaceOf(ctx, policy);
     // Only the worker that made the first call may run the command, and only once. So any other try finds it lost.
     let mayRun = false;
@@ -157,15 +155,25 @@ export class Commands {
 
   async read(
     { id, offset, wait }: { id: string; offset: number; wait: boolean },
-    { call }: Staging<unknown>,
+    staging: Staging<unknown>,
   ): Promise<OutputPage> {
     const known = this.find(id);
     const { background } = known;
     if (background && wait) {
+      const heard = background.news.items.length;
       // A reader that has had the prompt already is waiting for something else.
-      const isUnread = (background.prompt?.offset ?? 0) > offset;
-      if (!isUnread) await Promise.race([background.ending, background.news.beyond(background.news.items.length)]);
+      if ((background.prompt?.offset ?? 0) > offset) {
+        const page = await this.page(known, offset, staging);
+        // Otherwise the command has gone on past it.
+        if (!page.running || page.prompt !== undefined) return page;
+      }
+      await Promise.race([background.ending, background.news.beyond(heard)]);
     }
+    return this.page(known, offset, staging);
+  }
+
+  private page(known: Known, offset: number, { call }: Staging<unknown>): Promise<OutputPage> {
+    const { background } = known;
     return call({
       async run(_, { artifacts }): Promise<OutputPage> {
         const { result, segments } = known;
@@ -198,5 +206,4 @@ export class Commands {
   }
 }
 
-export const commandsOf = (ctx: Context, policy: Policy): Commands =>
-  stateOf(ctx, "commands", () => new Commands(ctx, policy));
+export const commandsOf = (ctx: Context): Commands => stateOf(ctx, "commands", () => new Commands(ctx));

@@ -1,6 +1,7 @@
 // `read_file` and `write_file`. They work on the snapshot, and start no process.
+import { isUtf8 } from "node:buffer";
 import { PurserError, type Staging } from "@purser/core";
-import { PAGE_BYTES, wholeCharacters } from "../pages.js";
+import { fromWholeCharacter, PAGE_BYTES, wholeCharacters } from "../pages.js";
 import { fileAt, pathOf, quoted, setFile, sizeOf } from "./tree.js";
 import type { Workspace } from "./workspace.js";
 
@@ -32,14 +33,16 @@ export async function readFile(
         const bytes = sizeOf(file);
         if (artifact) return { bytes, ref: await artifacts.put(await snapshot.read(file)) };
         const read = await snapshot.read(file, offset, offset + PAGE_BYTES);
-        if (read.includes(0))
+        const isLast = offset + read.length >= bytes;
+        const page = isLast ? read : wholeCharacters(read);
+        const text = offset > 0 ? fromWholeCharacter(page) : page;
+        // With its bytes replaced, a file that is read and written back would be damaged.
+        if (text.includes(0) || !isUtf8(text))
           throw new PurserError(
             "invalid_input",
             `${quoted(pathOf(path))} is not UTF-8 text. Read it with artifact: true, or convert it with a command.`,
           );
-        if (offset + read.length >= bytes) return { bytes, text: read.toString(), next: null };
-        const page = wholeCharacters(read);
-        return { bytes, text: page.toString(), next: offset + page.length };
+        return { bytes, text: text.toString(), next: isLast ? null : offset + page.length };
       },
     }),
   }));

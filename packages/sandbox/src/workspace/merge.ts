@@ -1,8 +1,8 @@
-import { type Entry, hasParent, isPlainPath, parentOf, type Tree } from "./tree.js";
+import { contentOf, type Entry, hasParent, isPlainPath, parentOf, type Tree } from "./tree.js";
 
 /** A file's time is left out: writing the same again is no change. */
 function essenceOf(entry: Entry | undefined): string | undefined {
-  if (entry?.type === "file") return `file ${entry.mode} ${entry.blocks.map(({ hash }) => hash)}`;
+  if (entry?.type === "file") return `file ${entry.mode} ${contentOf(entry.blocks)}`;
   return entry && (entry.type === "link" ? `link ${entry.target}` : `folder ${entry.mode}`);
 }
 

@@ -28,6 +28,7 @@ export const toBytes = (text: string): string => Buffer.from(text).toString("lat
 export const toText = (path: string): string => Buffer.from(path, "latin1").toString();
 export const quoted = (path: string): string => JSON.stringify(toText(path));
 export const sizeOf = ({ blocks }: FileEntry): number => blocks.reduce((sum, { length }) => sum + length, 0);
+export const contentOf = (blocks: Block[]): string => blocks.map(({ hash }) => hash).join();
 export const parentOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf("/")));
 export const hasParent = (tree: Tree, path: string): boolean =>
   parentOf(path) === "" || tree.get(parentOf(path))?.type === "folder";

@@ -3,7 +3,7 @@ import { insideOf, stateOf } from "@purser/agents";
 import { type Context, digest, type FilePart, splitFiles } from "@purser/core";
 import { merge } from "./merge.js";
 import { isSnapshotRef, type Saved, Snapshot } from "./snapshot.js";
-import { fileAt, pathOf, setFile, TOO_LARGE, type Tree, type TreeLimits, toText } from "./tree.js";
+import { contentOf, fileAt, pathOf, setFile, TOO_LARGE, type Tree, type TreeLimits, toText } from "./tree.js";
 
 const MAX_CONFLICTS = 100;
 
@@ -18,14 +18,18 @@ function placeFor(tree: Tree, { filename = "" }: FilePart, number: number): stri
   for (let free = number; ; free++) if (!tree.has(`file-${free}`)) return `file-${free}`;
 }
 
+/** What is the same for all of an instance's tools, even those of two sandboxes. */
+interface State {
+  ref?: string;
+  line: Promise<unknown>;
+}
+
 /** An instance's workspace. All that it knows came from outcomes, so a replay on any worker knows the same. */
 export class Workspace {
-  private ref: string | undefined;
-  private line: Promise<unknown> = Promise.resolve();
-
   constructor(
     private readonly ctx: Context,
     private readonly limits: TreeLimits,
+    private readonly state: State,
   ) {}
 
   /** Only for use inside a step or a call. */
@@ -35,13 +39,14 @@ export class Workspace {
 
   /** Does `use` when all that was asked before has ended. The `workspace` that it gives, if any, is the next state. */
   inTurn<Result extends { workspace?: string }>(use: (ref: string) => Promise<Result>): Promise<Result> {
-    const turn = this.line.then(async () => {
-      this.ref ??= (await this.ctx.step("workspace", () => this.begin())).workspace;
-      const result = await use(this.ref);
-      this.ref = result.workspace ?? this.ref;
+    const { state } = this;
+    const turn = state.line.then(async () => {
+      state.ref ??= (await this.ctx.step("workspace", () => this.begin())).workspace;
+      const result = await use(state.ref);
+      state.ref = result.workspace ?? state.ref;
       return result;
     });
-    this.line = turn.catch(() => {});
+    state.line = turn.catch(() => {});
     return turn;
   }
 
@@ -66,7 +71,7 @@ export class Workspace {
     try {
       const saved = await ours.save(tree);
       if (conflicts.length === 0) return saved;
-      const note = `Both it and the workspace changed ${conflicts.length} of the paths; see conflicts. The workspace's stand, and the command's files are beside them, ending in ".${id}".`;
+      const note = `Both it and the workspace changed ${conflicts.length} of the paths; see conflicts. The workspace's stand, and the command's files are beside them, ending in ".${id}", unless their folder is gone.`;
       return { ...saved, conflicts: conflicts.slice(0, MAX_CONFLICTS).map(toText), note };
     } catch (error) {
       if ((error as { code?: string }).code !== TOO_LARGE) throw error;
@@ -78,8 +83,14 @@ export class Workspace {
     const { input } = insideOf(this.ctx);
     const { workspace } = Object(input) as { workspace?: unknown };
     const snapshot = await this.open(isSnapshotRef(workspace) ? workspace : undefined);
+    const alone: Tree = new Map();
     for (const [index, file] of [...this.ctx.files, ...splitFiles(input).files].entries()) {
       const blocks = await snapshot.add(Buffer.from(file.data, "base64"));
+      // One that takes over has the run's files again, and its snapshot may have them already, where they would lie alone.
+      const path = placeFor(alone, file, index + 1);
+      setFile(alone, path, blocks, 0);
+      const there = snapshot.tree.get(path);
+      if (there?.type === "file" && contentOf(there.blocks) === contentOf(blocks)) continue;
       setFile(snapshot.tree, placeFor(snapshot.tree, file, index + 1), blocks, Date.now());
     }
     return snapshot.save();
@@ -87,4 +98,8 @@ export class Workspace {
 }
 
 export const workspaceOf = (ctx: Context, limits: TreeLimits): Workspace =>
-  stateOf(ctx, "workspace", () => new Workspace(ctx, limits));
+  new Workspace(
+    ctx,
+    limits,
+    stateOf(ctx, "workspace", () => ({ line: Promise.resolve() })),
+  );
