@@ -59,12 +59,14 @@ if ! command -v luacheck >/dev/null && command -v apt-get >/dev/null; then
 fi
 
 # Commands in a sandbox see only the system's own folders, so these must be installed, and not only unpacked.
-if ! (for program in bwrap socat rg python3; do PATH=/usr/local/bin:/usr/bin:/bin command -v "$program" >/dev/null || exit; done); then
+if ! (PATH=/usr/local/bin:/usr/bin:/bin && hash bwrap socat rg python3 ps 2>/dev/null && [[ -d /etc/ssl/certs ]]); then
+  for_sandbox=(bubblewrap socat ripgrep python3 procps ca-certificates)
   as_root=()
   [[ $EUID == 0 ]] || as_root=(sudo --non-interactive)
-  { "${as_root[@]}" apt-get -qq update &&
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends bubblewrap socat ripgrep python3 >/dev/null; } ||
-    echo "purser: Could not install bubblewrap, socat, ripgrep and python3, so the sandbox's tests will be skipped." >&2
+  # One source that cannot be reached fails the update, though the others may have all that is needed.
+  "${as_root[@]}" apt-get -qq update || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "${for_sandbox[@]}" >/dev/null ||
+    echo "purser: Could not install ${for_sandbox[*]}. Without them the sandbox's tests are skipped, or fail if CI is set." >&2
 fi
 
 # Chromium needs too many libraries to be only unpacked, so it is installed, and only where that needs no password.

@@ -9,7 +9,9 @@ import { outputOf } from "../support/team.js";
 const PROGRAMS = ["bwrap", "socat", "rg", "python3"];
 const isInstalled = (name: string) => ["/usr/bin", "/usr/local/bin"].some((folder) => existsSync(`${folder}/${name}`));
 
+/** In CI nothing is skipped, so a program that is missing fails the tests. */
 export function needsSandbox(): void {
+  if (process.env.CI) return;
   beforeEach(({ skip }) => skip(!PROGRAMS.every(isInstalled), `The sandbox's tests need ${PROGRAMS.join(", ")}.`));
 }
 

@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { fileURLToPath } from "node:url";
@@ -25,8 +25,10 @@ const testOnTcp = test.extend<{ rig: Rig }>({
   },
 });
 
-function folder() {
-  const path = mkdtempSync(`${tmpdir()}/purser-sandbox-`);
+/** Anyone may read it, so that only the sandbox can hide it. */
+function folder(parent = tmpdir()) {
+  const path = mkdtempSync(`${parent}/purser-sandbox-`);
+  chmodSync(path, 0o755);
   onTestFinished(() => rmSync(path, { recursive: true }));
   return path;
 }
@@ -49,17 +51,19 @@ const through = (host: string, request = String.raw`GET / HTTP/1.0\r\n\r\n`) => 
 const directly = (host: string) => `(echo PING >/dev/tcp/${host.replace(":", "/")}) 2>/dev/null || echo refused`;
 
 test("a command sees nothing of its worker's environment, home or project", async ({ rig }) => {
-  const home = folder();
+  // Not in /tmp, which the command's own would cover.
+  const home = folder("/var/tmp");
   writeFileSync(`${home}/secret`, "planted-in-home");
   await rig.worker(FLEET, { env: { HOME: home, PLANTED: "planted-in-env" } });
   const command = `env; cat /proc/*/environ /proc/*/cmdline ${home}/secret ~/secret /proc/*/root${home}/secret ${fileURLToPath(FLEET)}`;
   const view =
     "ls /etc/ssl/certs >/dev/null; ls -A /tmp; ls /proc/self/fd | xargs; id -un; grep CapEff /proc/self/status; echo out >/dev/stdout";
-  const steps = [command, view].map((one) => ["run_command", { command: one }]);
-  const [seen, own] = (await outputOf(rig.client.start("offline", steps))) as { output: string }[];
+  const steps = [command, view, "ls -A /"].map((one) => ["run_command", { command: one }]);
+  const [seen, own, root] = (await outputOf(rig.client.start("offline", steps))) as { output: string }[];
 
   expect(seen?.output).toContain("HOME=/tmp\n");
   expect(seen?.output).not.toMatch(/planted-in|REDIS_URL|defineFleet/);
+  expect(root?.output).toMatch(/^((s?bin|lib\w*|dev|etc|proc|run|tmp|usr|workspace)\n)+$/);
   expect(own).toEqual({ exitCode: 0, output: "0 1 2 3\nagent\nCapEff:\t0000000000000000\nout\n" });
 });
 

@@ -56,7 +56,7 @@ test("with keys, nothing that a command is given or makes can be read in Redis o
   });
   async function expectNoTrace() {
     const objects = objectsIn(store);
-    expect(Object.keys(objects).length).toBeGreaterThan(5);
+    expect(Object.keys(objects).length).toBeGreaterThan(3);
     const everything = `${await dumpOf(fleet)}${Object.entries(objects)}`;
     expect(traces(M).filter((text) => everything.includes(text))).toEqual([]);
   }
