@@ -1,10 +1,18 @@
 # The contract review example, with a service for each role. It needs two secrets: see docs/deploying.md.
 name: purser
 
-x-environment: &environment
+x-keyless-environment: &keyless-environment
   REDIS_URL: redis://:${REDIS_PASSWORD:?make one with `echo REDIS_PASSWORD=$$(openssl rand -hex 24) >> .env`}@redis:6379
   PURSER_FLEET: contract-review
   PURSER_METRICS_PORT: "9464"
+
+# With no value here, a variable is passed on only if it is set.
+x-environment: &environment
+  <<: *keyless-environment
+  PURSER_KEYS:
+
+# PURSER_STORAGE and its AWS_ variables. They have a file, so that the credentials in your shell stay there.
+x-storage: &storage { path: .env.storage, required: false }
 
 # Only what loads the fleet's code is given the models' keys. Without a model, the example compares by code alone.
 x-fleet-environment: &fleet-environment
@@ -31,6 +39,7 @@ x-process: &process
   # Compose does not restart an unhealthy container. A frozen process kills itself, so this replaces it too.
   restart: unless-stopped
   environment: *environment
+  env_file: [*storage]
   depends_on:
     register: { condition: service_completed_successfully }
   healthcheck:
@@ -96,10 +105,12 @@ services:
     <<: *process
     command: [supervisor]
     # The variables that the fleet's webhooks name, if it has any.
-    env_file: [{ path: .env.webhooks, required: false }]
+    env_file: [*storage, { path: .env.webhooks, required: false }]
   watchdog:
     <<: *process
     command: [watchdog]
+    environment: *keyless-environment
+    env_file: []
   api:
     <<: *process
     command: [api, --host, 0.0.0.0, --port, "7420"]

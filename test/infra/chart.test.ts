@@ -27,6 +27,20 @@ test.for(["shop", `9.${"r".repeat(51)}`])("each role has a pool of its own, vali
   }
 });
 
+test("every process but the watchdog gets the keys, and none without a Secret", async () => {
+  async function keysByCommand(sealing: object) {
+    const { all } = await render([fleet, TRIAL, { sealing, shards: 2 }]);
+    const containers = [...all("Deployment"), ...all("Job")].map(containerOf);
+    const keysOf = ({ env }) => env.find(({ name }) => name === "PURSER_KEYS");
+    return Object.fromEntries(containers.filter(keysOf).map((one) => [one.args[0], keysOf(one).valueFrom]));
+  }
+  const from = { secretKeyRef: { name: "keys", key: "PURSER_KEYS" } };
+  expect(await keysByCommand({ existingSecret: "keys" })).toEqual(
+    Object.fromEntries(["worker", "supervisor", "api", "register", "shards"].map((command) => [command, from])),
+  );
+  expect(await keysByCommand({})).toEqual({});
+});
+
 test("workers, supervisors and the API get the storage, and nothing else does", async () => {
   async function commandsWith(storage: object, ...texts: string[]) {
     const { all } = await render([fleet, TRIAL, { storage }]);

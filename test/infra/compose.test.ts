@@ -45,6 +45,21 @@ test("webhooks' secrets reach the supervisor alone", async () => {
   expect(services.supervisor.environment).toHaveProperty("REDIS_URL");
 });
 
+test("keys and storage reach the services that need them, and only when they are set", async () => {
+  const folder = tempFolder();
+  async function having(name: string, variables = {}) {
+    const flags = ["--file", "docker-compose.yml", "--project-directory", folder];
+    const { services } = await config({ ...SECRETS, ...variables }, ...flags);
+    // A variable that is null is left unset in the container.
+    return Object.keys(services).filter((service) => typeof services[service].environment[name] === "string");
+  }
+  expect([await having("PURSER_KEYS"), await having("PURSER_STORAGE")]).toEqual([[], []]);
+  writeFileSync(join(folder, ".env.storage"), "PURSER_STORAGE=s3://runs/shop\n");
+  const users = ["api", "checker", "lead", "reviewer", "supervisor", "verifier"];
+  expect(await having("PURSER_STORAGE")).toEqual(users);
+  expect(await having("PURSER_KEYS", { PURSER_KEYS: "a,b" })).toEqual([...users, "register"].sort());
+});
+
 test("only the API is published, on loopback, with the user's own token", async () => {
   const { services } = await config(SECRETS);
   expect(Object.values(services).flatMap(({ ports = [] }) => ports)).toMatchObject([

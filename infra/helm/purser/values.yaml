@@ -95,6 +95,10 @@ redis:
       requests: { cpu: 100m, memory: 512Mi }
       limits: { memory: 1Gi }
 
+sealing:
+  # A Secret whose key `PURSER_KEYS` seals what the fleet stores. Every process but the watchdog gets it.
+  existingSecret: ""
+
 # Where ended runs and artifacts go, out of Redis's memory. Give url and existingSecret, or claim, or nothing.
 storage:
   # s3://bucket/prefix

@@ -91,6 +91,11 @@ spec:
           valueFrom:
             secretKeyRef: { name: {{ include "purser.apiSecret" .root }}, key: tokens }
         {{- end }}
+        {{- if and $values.sealing.existingSecret (ne (first .args) "watchdog") }}
+        - name: PURSER_KEYS
+          valueFrom:
+            secretKeyRef: { name: {{ quote $values.sealing.existingSecret }}, key: PURSER_KEYS }
+        {{- end }}
         {{- if $values.redis.caSecret }}
         - { name: NODE_EXTRA_CA_CERTS, value: /etc/purser/redis/ca.crt }
         {{- end }}
