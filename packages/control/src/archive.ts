@@ -4,6 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import { messageOf, PurserError } from "@purser/core";
 import { listExpired, purge } from "@purser/store/fleet/upkeep";
 import { readRun } from "@purser/store/run/runs";
+import { isUnopenable } from "@purser/store/sealing/errors";
 import type { Shard } from "@purser/store/shard";
 import type { Store } from "@purser/store/store";
 import { exportRun, syncToDisk } from "./export.js";
@@ -65,18 +66,24 @@ async function archiveRun(store: Store, dir: string, id: string): Promise<void> 
 
 /** Archives one batch of the runs that are past retention, and deletes those that are on disk. True if there may be more. */
 export async function archiveAndPurge(store: Store, shard: Shard, dir: string): Promise<boolean> {
-  const archived: string[] = [];
+  const [archived, putOff]: [string[], string[]] = [[], []];
   for (const id of await listExpired(shard)) {
     try {
       await archiveRun(store, dir, id);
     } catch (error) {
+      // A key or a backup may yet open it.
+      if (isUnopenable(error)) {
+        store.report(`The run ${id} cannot be archived, so it is kept, and tried again in an hour. ${error.message}`);
+        putOff.push(id);
+        continue;
+      }
       const { code } = error as NodeJS.ErrnoException;
       // An unknown run is one whose deletion has begun, which happens only after it is archived.
       // A damaged run that Redis cannot give out must not keep all the others in it for ever.
       if (code === "redis_error" || code === "storage_damaged")
         store.report(`The run ${id} is damaged, and is deleted with no archive: ${messageOf(error)}`);
       else if (code !== "unknown_run") {
-        await purge(shard, archived);
+        await purge(shard, archived, putOff);
         if (error instanceof PurserError) throw error;
         const message = `Cannot archive run ${id} in "${dir}" (${code}). Expired runs stay in Redis until that folder can be written.`;
         throw new PurserError("archive_failed", message);
@@ -84,5 +91,5 @@ export async function archiveAndPurge(store: Store, shard: Shard, dir: string): 
     }
     archived.push(id);
   }
-  return purge(shard, archived);
+  return purge(shard, archived, putOff);
 }

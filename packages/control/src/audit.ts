@@ -1,6 +1,7 @@
 import { type Amounts, PurserError } from "@purser/core";
 import { listRuns, type RunRecord, readRun, readWholeRun } from "@purser/store/run/runs";
 import { allEnvelopes, readLedger } from "@purser/store/run/streams";
+import { isUnopenable } from "@purser/store/sealing/errors";
 import type { Store } from "@purser/store/store";
 import { addTo, type Books, checkBooks, checkLimits } from "./books.js";
 
@@ -54,10 +55,12 @@ export async function auditFleet(store: Store): Promise<FleetAudit> {
       if (busy) audit.busy.push(runId);
       audit.problems = audit.problems.concat(problems);
     } catch (error) {
+      if (!(error instanceof PurserError)) throw error;
+      const { code, message } = error;
+      if (isUnopenable(error) || ["redis_error", "storage_damaged"].includes(code))
+        audit.problems.push({ runId, message: `It cannot be read. ${message}` });
       // Retention may delete a run while it is being read.
-      if (!(error instanceof PurserError) || !/^(unknown_run|redis_error|storage_\w+)$/.test(error.code)) throw error;
-      if (["redis_error", "storage_damaged"].includes(error.code))
-        audit.problems.push({ runId, message: `It cannot be read. ${error.message}` });
+      else if (!/^(unknown_run|storage_\w+)$/.test(code)) throw error;
     }
   }
   return audit;

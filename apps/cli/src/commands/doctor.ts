@@ -5,6 +5,7 @@ import { checkSandbox } from "@purser/sandbox/check";
 import { readRegistry } from "@purser/store/fleet/registry";
 import { describeFault, listFaults } from "@purser/store/run/faults";
 import { listRuns } from "@purser/store/run/runs";
+import { isUnopenable } from "@purser/store/sealing/errors";
 import { survey } from "@purser/store/shards/overview";
 import type { Store } from "@purser/store/store";
 import { adviser } from "../advice.js";
@@ -28,6 +29,8 @@ interface Report {
 /** Nothing can mend a damaged run, so after a day it no longer counts as a problem. */
 const RECENT_MS = 24 * 3_600_000;
 
+const MOST_ALIKE = 10;
+
 /** The store's own notice of a shard that is down, which the report has as a problem. */
 const OUTAGE = /^Shard \d+ of the fleet "[^"]+" is down\./;
 
@@ -41,7 +44,10 @@ async function examineWhatIsUp(store: Store, options: FleetFlags, report: Report
   report.warnings.push(...found.warnings.filter((warning) => !report.warnings.includes(warning)));
   for (const message of found.problems) report.problems.push({ fleet, message });
   for (const examinePart of [examineTimed, examineStorage]) {
-    const part = await examinePart(store, adviser(fleet, options));
+    const part = await examinePart(store, adviser(fleet, options)).catch((error) => {
+      if (!isUnopenable(error)) throw error;
+      return { warnings: [], problems: [error.message] };
+    });
     report.warnings.push(...part.warnings);
     for (const message of part.problems) report.problems.push({ fleet, message });
   }
@@ -85,12 +91,24 @@ async function examine(options: FleetFlags, report: Report): Promise<void> {
   for (const name of fleets) await examineFleet(named ?? (await open(name, redisUrl)), options, report);
 }
 
+/** One missing key is a problem in every run. */
+function problemLines(problems: Report["problems"]): string[] {
+  const alike = new Map<string, Report["problems"]>();
+  for (const problem of problems)
+    if (!alike.get(problem.message)?.push(problem)) alike.set(problem.message, [problem]);
+  return [...alike].flatMap(([message, same]) => {
+    const ids = same.flatMap(({ runId }) => runId ?? []);
+    if (ids.length > MOST_ALIKE) return `Problem in run ${ids[0]} and ${ids.length - 1} others: ${message}`;
+    return same.map(({ runId }) => `Problem${runId ? ` in run ${runId}` : ""}: ${message}`);
+  });
+}
+
 function reportLines({ redisUrl, fleets, warnings, problems }: Report): string[] {
   return [
     ...(redisUrl ? [`Redis: ${redisUrl}`] : []),
     ...fleets.map(({ name, runs }) => `Fleet "${name}": audited ${count(runs, "run")}.`),
     ...warnings.map((warning) => `Warning: ${warning}`),
-    ...problems.map(({ runId, message }) => `Problem${runId ? ` in run ${runId}` : ""}: ${message}`),
+    ...problemLines(problems),
     problems.length === 0 ? "No problems." : `${count(problems.length, "problem")}.`,
   ];
 }

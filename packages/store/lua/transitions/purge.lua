@@ -1,5 +1,6 @@
 --[[ Deletes one batch of the runs that ended longer ago than the fleet keeps them, or else of text deltas, artifacts or entries of memory.
   Args    only  ids that listExpired gave, if no others may be deleted
+          putOff  others that it gave, which are to be kept, and to fall due again later
   Reply   true if there may be more
   Resend  safe
 ]]
@@ -25,7 +26,13 @@ end
 -- A supervisor with no archive deletes no run for this long after one with an archive was last at work.
 local ARCHIVED_MS, NOTED_MS = 7 * 86400000, 60000
 
+local PUT_OFF_MS = 3600000
+
 function Transitions.purge(args)
+  for _, id in ipairs(args.putOff or {}) do
+    local run = Runs.get(id)
+    if run and not run.purged then redis.call("ZADD", prefix .. "ended", "XX", now - Fleet.policy().retentionMs + PUT_OFF_MS, id) end
+  end
   local archivedAt = tonumber(redis.call("HGET", prefix .. "meta", "archivedAt")) or -math.huge
   if args.only and now - archivedAt > NOTED_MS and Fleet.policy() then redis.call("HSET", prefix .. "meta", "archivedAt", now) end
   local ids = args.only or now - archivedAt > ARCHIVED_MS and expired() or {}
@@ -33,7 +40,7 @@ function Transitions.purge(args)
     local run = Runs.get(id) or redis.call("ZSCORE", prefix .. "ended", id) and Deletion.remainsOf(id)
     if run and not Deletion.purge(run) then break end
   end
-  return ids[1] ~= nil or Deltas.trim() or Artifacts.expire() or Spaces.expire()
+  return (ids[1] or args.putOff and args.putOff[1]) ~= nil or Deltas.trim() or Artifacts.expire() or Spaces.expire()
 end
 
 --[[ Deletes one batch of a run that has ended.

@@ -24,9 +24,12 @@ export function listExpired(shard: Shard): Promise<string[]> {
   return shard.call("listExpired", {});
 }
 
-/** Deletes one batch of the runs that are past retention, or of `only` those. True if there may be more. */
-export function purge(shard: Shard, only?: string[]): Promise<boolean> {
-  return shard.call("purge", { only });
+/**
+ * Deletes one batch of the runs that are past retention, or of `only` those. Those in `putOff` fall due again in an hour.
+ * True if there may be more.
+ */
+export function purge(shard: Shard, only?: string[], putOff?: string[]): Promise<boolean> {
+  return shard.call("purge", { only, putOff });
 }
 
 /** Pauses a shard's new calls for as long as Redis could lose their records. */
