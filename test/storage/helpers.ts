@@ -8,6 +8,7 @@ import { bindStorage, flushTrash, moveDue } from "@purser/store/storage/moves";
 import type { Store } from "@purser/store/store";
 import type { Run } from "purser";
 import { test as base, onTestFinished, vi } from "vitest";
+import { newKey } from "../sealing/helpers.js";
 import { collect } from "../support/eventually.js";
 import { Rig } from "../support/rig.js";
 import { purgeAll } from "../support/shards.js";
@@ -20,17 +21,22 @@ export function newFolder(): string {
   return folder;
 }
 
+const withStorage = (isSealed: boolean) =>
+  base.extend<{ rig: Rig }>({
+    // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's dependencies from this pattern
+    rig: async ({}, use) => {
+      const folder = mkdtempSync(join(tmpdir(), "purser-storage-"));
+      vi.stubEnv("PURSER_STORAGE", folder);
+      if (isSealed) vi.stubEnv("PURSER_KEYS", newKey());
+      const rig = await Rig.open();
+      await use(rig);
+      await rig.close().finally(() => rmSync(folder, { recursive: true, force: true }));
+    },
+  });
+
 /** A rig whose processes all have a folder for their storage. */
-export const test = base.extend<{ rig: Rig }>({
-  // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's dependencies from this pattern
-  rig: async ({}, use) => {
-    const folder = mkdtempSync(join(tmpdir(), "purser-storage-"));
-    vi.stubEnv("PURSER_STORAGE", folder);
-    const rig = await Rig.open();
-    await use(rig);
-    await rig.close().finally(() => rmSync(folder, { recursive: true, force: true }));
-  },
-});
+export const test = withStorage(false);
+export const sealedTest = withStorage(true);
 
 /** The text of each object in a folder but the markers, by its path. */
 export function objectsIn({ storage: { location } }: Store): Record<string, string> {

@@ -212,7 +212,7 @@ export interface Protocol {
   // sweep, purge, replicas
   sweep: Transition<Nothing, boolean>;
   listExpired: Transition<Nothing, string[]>;
-  purge: Transition<{ only?: string[] }, boolean>;
+  purge: Transition<{ only?: string[]; putOff?: string[] }, boolean>;
   deleteRun: OnRun<Nothing, "live" | "more" | "gone">;
   countReplicas: Transition<{ was: ReplicaCount; now: ReplicaCount; volatile?: string }, boolean>;
   noteDurability: Transition<{ problem?: string; keptUntil?: number }, true | undefined>;
@@ -226,7 +226,7 @@ export interface Protocol {
     { id: string; cursor: string },
     { cursor: string; approvals: { id: string; nonce?: string }[]; receipts: string[]; hasEstimates: boolean }
   >;
-  finishMove: Transition<Move & { isWhole: boolean; keeps?: string[] }, boolean>;
+  finishMove: Transition<Move & { sum?: string; keeps?: string[] }, boolean>;
   takeTrash: Transition<{ storage: string; since?: number; upTo: number }, string[]>;
   clearTrash: Transition<{ folders: string[]; takenAt: number }, undefined>;
   beginErasure: Transition<{ tenant: string; isResumed?: true }, boolean>;

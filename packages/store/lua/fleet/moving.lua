@@ -1,6 +1,6 @@
 --[[ Taking a run out of Redis once storage has it. Its record becomes a stub (see stubs.lua), which gains:
-  moved  { draft, outline }: `outline` is what a list shows besides the record
-         { draft, lines, seq }: it has a call whose cost may yet be corrected, so its agents and budget stay, and what a
+  moved  { draft, sum, outline }: `outline` is what a list shows besides the record
+         { draft, sum, lines, seq }: it has a call whose cost may yet be corrected, so its agents and budget stay, and what a
          correction adds to its ledger and envelopes follows the `lines` and `seq` that storage has
 ]]
 local Tree = require("budget/tree")
@@ -46,11 +46,11 @@ local function outlineOf(run)
 end
 
 -- `keeps` names the fields of its hash that are to stay; without it, all do.
-function Moving.finish(run, draft, keeps)
+function Moving.finish(run, draft, sum, keeps)
   local hash, kept = Runs.key(run.id), {}
   Threads.claim(run)
-  run.moved = keeps and { draft = draft, outline = outlineOf(run) }
-    or { draft = draft, lines = redis.call("LLEN", Runs.key(run.id, "ledger")), seq = run.seq }
+  run.moved = keeps and { draft = draft, sum = sum, outline = outlineOf(run) }
+    or { draft = draft, sum = sum, lines = redis.call("LLEN", Runs.key(run.id, "ledger")), seq = run.seq }
   Records.delete(run)
   Records.create(Runs.stubs, run.id, run)
   Storage.keep("runs/" .. run.id, draft)

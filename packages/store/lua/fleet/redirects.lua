@@ -1,4 +1,4 @@
---[[ Sends the reader of a run that has moved to storage, with { inStorage = its folder } for a reply (see storage/reads.ts).
+--[[ Sends the reader of a run that has moved to storage, with { inStorage = its folder, sum } for a reply (see storage/reads.ts).
   current  for readRun: what Redis knows, which is newer
   hasMore  for readStream: Redis has envelopes that follow the stored ones
 ]]
@@ -13,7 +13,7 @@ function Redirects.find(name, args)
   local run = Runs.get(string.match(args.ref or args.id, "^%x*"))
   local moved = run and not run.purged and run.moved
   if not moved then return nil end
-  local redirect = {}
+  local redirect = { sum = moved.sum }
   if name == "readRun" then
     if not (args.withAnswer or args.from and moved.outline) then return nil end
     redirect.current = Transitions.readRun({ id = args.id, from = not moved.outline and args.from or nil })

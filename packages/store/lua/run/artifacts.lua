@@ -1,6 +1,6 @@
 --[[ An artifact is a hash, `artifact:<key>`: its numbered chunks, its `length` once they are all there, and the number of
   `runs` and threads that use it. It is kept while one of those is, and until its time in `artifacts` if a client put it.
-  `tenant` is its owner, if it has one. Once it has moved to storage, `draft` says where, and it has no chunks.
+  `tenant` is its owner, if it has one. Once it has moved to storage, `draft` says where, `sum` is its hash, and it has no chunks.
 ]]
 local Batch = require("kernel/batch")
 local Storage = require("kernel/storage")
@@ -27,13 +27,13 @@ function Artifacts.isMovable(key)
 end
 
 -- It is written anew, as Redis would keep the layout of a large hash.
-function Artifacts.finishMove(key, draft)
+function Artifacts.finishMove(key, draft, sum)
   local hash, kept, earlier = Artifacts.key(key), {}, Artifacts.draftOf(key)
   if earlier then Storage.release("artifacts/" .. key, earlier) end
   for _, field in ipairs(redis.call("HKEYS", hash)) do
     if not string.find(field, "^%d+$") then kept[field] = redis.call("HGET", hash, field) end
   end
-  kept.draft = string.format("%d", draft)
+  kept.draft, kept.sum = string.format("%d", draft), sum
   redis.call("UNLINK", hash)
   for field, value in pairs(kept) do redis.call("HSET", hash, field, value) end
   Storage.keep("artifacts/" .. key, draft)

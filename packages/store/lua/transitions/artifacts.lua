@@ -39,12 +39,12 @@ function Transitions.putArtifact(args)
 end
 
 -- Reply  { length, chunk (if `number` is given) }; nothing if there is no such artifact. A `run` that reads it keeps it.
---        { inStorage } for a chunk of one that has moved (see redirects.lua)
+--        { inStorage, sum } for a chunk of one that has moved (see redirects.lua)
 function Transitions.readArtifact(args)
-  local stored = redis.call("HMGET", Artifacts.key(args.key), "length", args.number or "")
+  local stored = redis.call("HMGET", Artifacts.key(args.key), "length", args.number or "", "sum")
   if not stored[1] then return nil end
   Artifacts.pin(args.key, args.run)
   local draft = args.number and not stored[2] and Artifacts.draftOf(args.key)
-  if draft then return { inStorage = Storage.id() .. "/" .. Storage.folder("artifacts/" .. args.key, draft) } end
+  if draft then return { inStorage = Storage.id() .. "/" .. Storage.folder("artifacts/" .. args.key, draft), sum = stored[3] } end
   return { length = tonumber(stored[1]), chunk = Json.raw(stored[2] or nil) }
 end

@@ -123,7 +123,7 @@ function Transitions.scanRun(args)
 end
 
 --[[ Takes an item out of Redis, if its draft is whole and it has not changed since that was begun. Otherwise the draft is trash.
-  Args    item, draft, version, isWhole, keeps (see moving.lua)
+  Args    item, draft, version, sum (the hash of its head, if it is whole), keeps (see moving.lua)
   Reply   whether the item is now in that draft
   Resend  safe
 ]]
@@ -132,12 +132,12 @@ function Transitions.finishMove(args)
   local run = kind == "runs" and Runs.get(name)
   if (run and run.moved and run.moved.draft or kind == "artifacts" and Artifacts.draftOf(name)) == args.draft then return true end
   local isCurrent = Storage.isCurrent(args.item, args.draft)
-  if isCurrent and args.isWhole then
+  if isCurrent and args.sum then
     if run and Moving.dueAt(run) == now and Moving.versionOf(run) == args.version then
-      Moving.finish(run, args.draft, args.keeps)
+      Moving.finish(run, args.draft, args.sum, args.keeps)
       return true
     elseif kind == "artifacts" and redis.call("HEXISTS", Artifacts.key(name), "length") == 1 then
-      Artifacts.finishMove(name, args.draft)
+      Artifacts.finishMove(name, args.draft, args.sum)
       return true
     end
   end

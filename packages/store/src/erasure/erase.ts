@@ -24,7 +24,8 @@ export function beingErased(tenant: string | undefined): PurserError {
 async function cancelLive(shard: Shard, tenant: string): Promise<boolean> {
   let wasAnyLive = false;
   for (let after: { at: number; id: string } | undefined; ; ) {
-    const runs = await shard.call("listRuns", { tenant, after, count: PAGE });
+    // Unopened, so that one which is forged, or under a lost key, is cancelled too.
+    const runs = await shard.raw("listRuns", { tenant, after, count: PAGE });
     const last = runs.at(-1);
     if (!last) return wasAnyLive;
     const live = runs.filter(({ state }) => state !== "ended");

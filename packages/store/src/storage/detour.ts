@@ -44,7 +44,7 @@ export async function throughStorage(
     if (isPut && value) await moveAtOnce(shard, args);
     if (!isRedirect(value)) return reply;
     try {
-      const found = await readMoved(shard.storage, value, transition, args);
+      const found = await readMoved(shard, value, transition, args);
       shard.storage.noteRecovery();
       return isMarked ? { value: found } : found;
     } catch (error) {

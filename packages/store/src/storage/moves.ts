@@ -1,6 +1,7 @@
 // Moving things to storage, and deleting them there. kernel/storage.lua says why a crash at any point loses nothing.
 import { randomBytes, randomUUID } from "node:crypto";
 import type { Args, Reply, TransitionName } from "../protocol.js";
+import type { Keyring } from "../sealing/keyring.js";
 import { type Ask, copyChunks, copyRun } from "./copies.js";
 import { PackWriter } from "./pack.js";
 import { isRedirect } from "./reads.js";
@@ -13,6 +14,7 @@ type Send = <Name extends TransitionName>(name: Name, args: Args<Name>) => Promi
 /** What this needs of a shard. */
 export interface Mover {
   readonly storage: Storage;
+  readonly keys: Keyring;
   /** As `Shard.raw`, but it does not follow a reply that points to storage. */
   direct: Send;
   commit: Send;
@@ -61,15 +63,16 @@ async function move(shard: Mover, id: string, { item, draft, version }: Move, re
   });
   const [kind, name = ""] = item.split("/");
   let keeps: string[] | undefined;
+  let sum: string;
   try {
     keeps = await (kind === "runs" ? copyRun : copyChunks)(ask, pack, name);
-    await pack.finish();
+    sum = await pack.finish();
   } catch (error) {
-    await shard.direct("finishMove", { item, draft, isWhole: false });
+    await shard.direct("finishMove", { item, draft });
     if (error instanceof Superseded) return false;
     throw error;
   }
-  return shard.direct("finishMove", { item, draft, version, keeps, isWhole: true });
+  return shard.direct("finishMove", { item, draft, version, keeps, sum });
 }
 
 /** Moves the next `count` items that are due, or `only` that one. One that fails holds no other back. */

@@ -1,6 +1,8 @@
 // A pack is the folder of one run or artifact: replies of Redis, as lines of JSON, in objects compressed with Brotli.
 // Each is a page of a list, and begins at some position in it. The object `head` has the last pages, and then the index;
 // the others are numbered. So a small run is one object, and a page of a large one costs one more.
+// Redis has the hash of the head, and the head those of the others, so no object can be changed or swapped unnoticed.
+import { hash } from "node:crypto";
 import { promisify } from "node:util";
 import { brotliCompress, brotliDecompress, constants } from "node:zlib";
 import { PurserError } from "@purser/core";
@@ -15,13 +17,24 @@ type Place = [start: number, part: number, line: number];
 
 interface Index {
   format: number;
-  /** How many numbered objects there are. The part after them is in `head`. */
-  parts: number;
+  /** The hash of each numbered object. The part after them is in `head`. */
+  parts: string[];
   lists: Record<string, Place[]>;
 }
 
+/** A pack, as Redis points to it. */
+export interface Source {
+  storage: Storage;
+  folder: string;
+  sum: string;
+  /** Whether its reader has keys, and so takes a changed object for a forgery. */
+  isGuarded: boolean;
+}
+
+const sumOf = (bytes: Uint8Array): string => hash("sha256", bytes, "base64url").slice(0, 22);
+
 export class PackWriter {
-  private readonly index: Index = { format: FORMAT, parts: 0, lists: {} };
+  private readonly index: Index = { format: FORMAT, parts: [], lists: {} };
   private lines: string[] = [];
   private size = 0;
 
@@ -34,24 +47,28 @@ export class PackWriter {
 
   /** A list's pages are added in order. */
   async add(list: string, start: number, page: unknown): Promise<void> {
-    if (this.size >= PART_CHARACTERS) await this.write(String(this.index.parts++));
+    const { parts } = this.index;
+    if (this.size >= PART_CHARACTERS) parts.push(await this.write(String(parts.length)));
     const line = JSON.stringify(page);
     this.index.lists[list] ??= [];
-    this.index.lists[list].push([start, this.index.parts, this.lines.length]);
+    this.index.lists[list].push([start, parts.length, this.lines.length]);
     this.lines.push(line);
     this.size += line.length;
   }
 
-  async finish(): Promise<void> {
+  /** Gives the hash of the head. */
+  finish(): Promise<string> {
     this.lines.push(JSON.stringify(this.index));
-    await this.write("head");
+    return this.write("head");
   }
 
-  private async write(name: string): Promise<void> {
+  private async write(name: string): Promise<string> {
     const text = this.lines.join("\n");
     [this.lines, this.size] = [[], 0];
-    if (name !== "0" && this.index.parts > 0) await this.renew();
-    await this.storage.put(`${this.folder}/${name}`, await promisify(brotliCompress)(text, BROTLI));
+    if (this.index.parts.length > 0) await this.renew();
+    const bytes = await promisify(brotliCompress)(text, BROTLI);
+    await this.storage.put(`${this.folder}/${name}`, bytes);
+    return sumOf(bytes);
   }
 }
 
@@ -62,22 +79,30 @@ function damaged({ location }: Storage, path: string, problem: string): PurserEr
   );
 }
 
-async function fetchLines(storage: Storage, path: string): Promise<string[]> {
+function forged({ location }: Storage, path: string): PurserError {
+  return new PurserError(
+    "tampered",
+    `The object "${path}" in the storage "${location}" is not what Purser wrote there. Restore it from a backup, and find out who can write to the storage.`,
+  );
+}
+
+async function fetchLines({ storage, isGuarded }: Source, path: string, sum: string | undefined): Promise<string[]> {
   const bytes = await storage.get(path);
   if (!bytes) {
     await storage.verify(path.slice(0, path.indexOf("/")));
     throw damaged(storage, path, "missing");
   }
-  const text = await promisify(brotliDecompress)(bytes).catch(() => Promise.reject(damaged(storage, path, "damaged")));
-  return text.toString().split("\n");
+  if (sumOf(bytes) !== sum) throw isGuarded ? forged(storage, path) : damaged(storage, path, "damaged");
+  return (await promisify(brotliDecompress)(bytes)).toString().split("\n");
 }
 
 /** Readers who come while it is being fetched share that request. */
-function readLines(storage: Storage, path: string): Promise<string[]> {
-  const { cache } = storage;
+function readLines(source: Source, name: string, sum: string | undefined): Promise<string[]> {
+  const { cache } = source.storage;
+  const path = `${source.folder}/${name}`;
   const known = cache.get(path);
   if (known) return known;
-  const fetching = fetchLines(storage, path);
+  const fetching = fetchLines(source, path, sum);
   cache.set(path, fetching, { size: 1 });
   fetching.then(
     (lines) => cache.set(path, Promise.resolve(lines), { size: lines.reduce((sum, { length }) => sum + length, 256) }),
@@ -97,16 +122,15 @@ function indexOf(head: string[]): Index {
 
 /** The last page of the list that begins at `position` or before. */
 export async function readPage<Page>(
-  storage: Storage,
-  folder: string,
+  source: Source,
   list: string,
   position = 0,
 ): Promise<{ start: number; page: Page } | undefined> {
-  const head = await readLines(storage, `${folder}/head`);
+  const head = await readLines(source, "head", source.sum);
   const { parts, lists } = indexOf(head);
   const place = lists[list]?.findLast(([start]) => start <= position);
   if (!place) return undefined;
   const [start, part, line] = place;
-  const lines = part === parts ? head : await readLines(storage, `${folder}/${part}`);
+  const lines = part === parts.length ? head : await readLines(source, String(part), parts[part]);
   return { start, page: JSON.parse(lines[line] as string) };
 }

@@ -2,12 +2,13 @@
 import type { Args, Reply, TransitionName } from "../protocol.js";
 import type { WholeRun } from "../run/runs.js";
 import type { StoredPage } from "../run/streams.js";
-import { readPage } from "./pack.js";
-import type { Storage } from "./storage.js";
+import type { Mover } from "./moves.js";
+import { readPage, type Source } from "./pack.js";
 
 /** See redirects.lua. */
 export interface Redirect {
   inStorage: string;
+  sum: string;
   current?: Pick<WholeRun, "run"> & Partial<WholeRun>;
   hasMore?: true;
 }
@@ -19,12 +20,12 @@ export const positionOf = (entryId: string): number => Number(entryId.slice(entr
 
 class Pack {
   constructor(
-    private readonly storage: Storage,
+    private readonly source: Source,
     readonly redirect: Redirect,
   ) {}
 
   page<Page>(list: string, position?: number): Promise<{ start: number; page: Page } | undefined> {
-    return readPage(this.storage, this.redirect.inStorage, list, position);
+    return readPage(this.source, list, position);
   }
 
   /** From a list whose pages each stand alone. */
@@ -87,11 +88,12 @@ const READS: { [Name in TransitionName]?: (pack: Pack, args: Args<Name>) => Prom
 export const mayBeStored = (transition: TransitionName): boolean => transition in READS;
 
 export function readMoved(
-  storage: Storage,
+  { storage, keys }: Mover,
   redirect: Redirect,
   transition: TransitionName,
   args: unknown,
 ): Promise<unknown> {
   const read = READS[transition] as (pack: Pack, args: unknown) => Promise<unknown>;
-  return read(new Pack(storage, redirect), args);
+  const source = { storage, folder: redirect.inStorage, sum: redirect.sum, isGuarded: keys.ids.length > 0 };
+  return read(new Pack(source, redirect), args);
 }
