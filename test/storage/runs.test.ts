@@ -116,6 +116,21 @@ test("a large run gives the same from any cursor, and a page costs one or two ob
   expect(JSON.parse(JSON.stringify(await read()))).toEqual(before);
 });
 
+test("a document on a moved run's board has all of its edits", async ({ rig }) => {
+  async function run({ board }) {
+    const plan = board.document("plan");
+    await plan.edit([{ find: "", replace: "v0." }]);
+    for (let at = 0; at < 24; at++)
+      await plan.edit([{ find: `v${at}.`, replace: `${"x".repeat(at % 2 ? 1 : 20_000)}v${at + 1}.` }]);
+  }
+  await rig.localWorker([defineAgent({ role: "writer", run })]);
+  const writer = await finished(rig, "writer", null);
+  const before = await writer.board();
+  expect(before.entries[0].value).toMatch(/xv24\.$/);
+  await cool(rig);
+  expect([await countStubs(rig.store), await writer.board()]).toEqual([1, before]);
+});
+
 test("a reader who is half-way through when the run moves misses nothing", async ({ rig }) => {
   await rig.localWorker(agents, { models });
   const run = await finished(rig, "lead", "hi");

@@ -62,6 +62,7 @@ test("a marker is in neither place once its run has moved, and every reader gets
   });
   const before = await read();
   expect(before).toMatchObject({ context: M, setting: { tenant }, order: { input: M } });
+  expect(before.all.board.entries.at(-1)).toMatchObject({ kind: "document", value: M });
 
   await cool(rig);
   const kinds = Object.keys(objectsIn(store)).map((path) => path.split("/")[2]);

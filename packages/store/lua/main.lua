@@ -32,7 +32,7 @@ local subject
 -- For a run that has moved, storage has the answer to these.
 local STORED = {
   readRun = true, readStream = true, readJournal = true, readInstance = true, readLedger = true, readBoard = true,
-  readConflicts = true, readPayload = true, readSetting = true, readApproval = true, decide = true,
+  readVersions = true, readConflicts = true, readPayload = true, readSetting = true, readApproval = true, decide = true,
 }
 
 -- A caller that will tell someone of its write asks for a `mark`, by which it can wait until the write is safe.

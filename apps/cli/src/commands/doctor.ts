@@ -94,8 +94,7 @@ async function examine(options: FleetFlags, report: Report): Promise<void> {
 /** One missing key is a problem in every run. */
 function problemLines(problems: Report["problems"]): string[] {
   const alike = new Map<string, Report["problems"]>();
-  for (const problem of problems)
-    if (!alike.get(problem.message)?.push(problem)) alike.set(problem.message, [problem]);
+  for (const problem of problems) if (!alike.get(problem.message)?.push(problem)) alike.set(problem.message, [problem]);
   return [...alike].flatMap(([message, same]) => {
     const ids = same.flatMap(({ runId }) => runId ?? []);
     if (ids.length > MOST_ALIKE) return `Problem in run ${ids[0]} and ${ids.length - 1} others: ${message}`;

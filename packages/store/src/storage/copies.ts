@@ -33,6 +33,16 @@ async function copyStream(ask: Ask, pack: PackWriter, id: string, stream: "envel
   }
 }
 
+/** A document's text is made from all of its versions. */
+async function copyBoard(ask: Ask, pack: PackWriter, id: string): Promise<void> {
+  await copyList(pack, "board", async (from) => {
+    const views = await ask("readBoard", { id, from });
+    for (const { key } of views.filter(({ kind }) => kind === "document"))
+      await copyList(pack, `versions ${key}`, (after) => ask("readVersions", { id, key, from: after }));
+    return views;
+  });
+}
+
 async function copyAgents(ask: Ask, pack: PackWriter, id: string, count: number): Promise<void> {
   for (let from = 0; from < count; ) {
     const page = await ask("readRun", { id, from });
@@ -67,7 +77,7 @@ export async function copyRun(ask: Ask, pack: PackWriter, id: string): Promise<s
   const answered = await ask("readRun", { id, withAnswer: true });
   for (const stream of ["envelopes", "events"] as const) await copyStream(ask, pack, id, stream);
   await copyList(pack, "ledger", (from) => ask("readLedger", { id, from }));
-  await copyList(pack, "board", (from) => ask("readBoard", { id, from }));
+  await copyBoard(ask, pack, id);
   await copyList(pack, "conflicts", (from) => ask("readConflicts", { id, from }));
   await copyAgents(ask, pack, id, "run" in answered ? answered.run.agents : 0);
   const keeps = await copyApprovals(ask, pack, id);

@@ -1,5 +1,5 @@
 // Answers a read of what has moved, from the replies that copies.ts stored, as Redis would have.
-import type { Args, Reply, TransitionName } from "../protocol.js";
+import type { Args, Reply, RunTransition, TransitionName } from "../protocol.js";
 import type { WholeRun } from "../run/runs.js";
 import type { StoredPage } from "../run/streams.js";
 import type { Mover } from "./moves.js";
@@ -66,12 +66,17 @@ async function readStream(pack: Pack, { stream, after, pageBytes }: Args<"readSt
 /** `nonce` is that of whoever decided it. */
 export type KeptApproval = { reply: Reply<"readApproval">; nonce?: string };
 
-const READS: { [Name in TransitionName]?: (pack: Pack, args: Args<Name>) => Promise<unknown> } = {
+type Reads<Names extends TransitionName> = { [Name in Names]: (pack: Pack, args: Args<Name>) => Promise<unknown> };
+/** So a new read of a run does not compile until storage can answer it. The watchdog's are only of live runs. */
+type RunRead = Exclude<Extract<RunTransition, `read${string}`>, "readWaits" | "readTrail" | "readSchedule">;
+
+const READS: Reads<RunRead> & Partial<Reads<TransitionName>> = {
   readRun,
   readStream,
   readJournal: (pack, { index, from }) => pack.itemsFrom(`journal ${index}`, from),
   readLedger: (pack, { from }) => pack.itemsFrom("ledger", from),
   readBoard: (pack, { from }) => pack.itemsFrom("board", from),
+  readVersions: (pack, { key, from }) => pack.itemsFrom(`versions ${key}`, from),
   readConflicts: (pack, { from }) => pack.itemsFrom("conflicts", from),
   readInstance: (pack, { ref }) => pack.exactly("instances", Number(ref.split(".")[1])),
   readPayload: (pack, { seq }) => pack.exactly("payloads", seq),
