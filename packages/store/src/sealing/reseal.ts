@@ -166,13 +166,13 @@ class Pass {
   }
 
   private async moved(shard: Shard, key: string, length: number, renew: Renew): Promise<void> {
-    let isCurrent = true;
-    for (let number = 0; isCurrent && number * CHUNK < Math.max(length, 1); number++) {
-      const { chunk } = (await shard.raw("readArtifact", { key, number })) ?? {};
-      isCurrent = chunk === undefined || this.isCurrent(chunk);
-    }
-    if (isCurrent) return;
     try {
+      let isCurrent = true;
+      for (let number = 0; isCurrent && number * CHUNK < Math.max(length, 1); number++) {
+        const { chunk } = (await shard.raw("readArtifact", { key, number })) ?? {};
+        isCurrent = chunk === undefined || this.isCurrent(chunk);
+      }
+      if (isCurrent) return;
       const isDone = await rewriteArtifact(shard, key, (stored, number) => {
         const renewed = renew(JSON.stringify(stored.chunk), number);
         return renewed ? { ...stored, chunk: JSON.parse(renewed) } : stored;
