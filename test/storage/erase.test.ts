@@ -43,7 +43,13 @@ async function populate(rig, tenant) {
   const ids = [outlived, moved, ...hot, ...live].map(({ id }) => id);
   const keys = refs.map((ref) => new ArtifactStore(rig.store, { tenant }).keyOf(ref));
   const threads = ["old", "new", "later"].map((name) => threadKey(name, tenant));
-  const hashes = [createHash("sha1").update(tenant).digest("hex"), digest(tenant), ...keys, ...threads];
+  const hashes = [
+    createHash("sha1").update(tenant).digest("hex"),
+    digest(tenant),
+    digest([tenant]),
+    ...keys,
+    ...threads,
+  ];
   return { moved, live, refs, marks: [tenant, Buffer.from(tenant).toString("base64").slice(0, 8), ...ids, ...hashes] };
 }
 

@@ -17,6 +17,7 @@ const lead = defineAgent({
     const said = await ctx.generate({ prompt: text });
     await ctx.board.append("said", text);
     await ctx.board.set("fact", text, { expectedVersion: 7 });
+    await ctx.board.document("plan").edit([{ find: "", replace: text }]);
     await ctx.memory(notes).set("last", text);
     await ctx.call(broken, null).catch(() => {});
     return [said.text, await ctx.delegate(child, await ctx.artifacts.put(`${text} `.repeat(100)))];

@@ -8,10 +8,11 @@ import { ArtifactStore } from "@purser/store/run/artifacts";
 import { readSetting } from "@purser/store/run/journals";
 import { readContext } from "@purser/store/run/runs";
 import { readOrder } from "@purser/store/run/streams";
+import { reseal } from "@purser/store/sealing/reseal";
 import { Store } from "@purser/store/store";
 import { defineAgent } from "purser";
 import { expect, onTestFinished } from "vitest";
-import { traces as formsOf } from "../sealing/helpers.js";
+import { traces as formsOf, newKey } from "../sealing/helpers.js";
 import { codeOf } from "../support/in-process.js";
 import { keysLike, purgeAll } from "../support/shards.js";
 import { agents, models } from "./fleet.js";
@@ -108,6 +109,18 @@ test("an object that was altered or swapped is refused, even where it has only f
     await codeWith("artifacts/.*/head$", bytesOf(run.id), artifact),
   ]).toEqual(Array(5).fill("tampered"));
   expect([(await ledger()).length, (await artifact()).length]).toEqual([1, 4_000_000]);
+});
+
+test("`purser seal` counts an artifact that was altered in storage, and reseals the others", async ({ rig }) => {
+  const { client, store } = rig;
+  await settleStorage(store);
+  await client.artifacts.put("a".repeat(300_000));
+  const [altered] = Object.keys(objectsIn(store));
+  writeFileSync(join(store.storage.location, altered), "garbage");
+  await client.artifacts.put("b".repeat(300_000));
+  const rotated = await Store.open({ ...store.options, keys: `${newKey()},${process.env.PURSER_KEYS}` });
+  onTestFinished(() => rotated.close());
+  expect(await reseal(rotated)).toMatchObject({ resealed: { artifacts: 1 }, left: 1 });
 });
 
 test.for(["its keys", "no key"])("a process with %s erases all that a sealed tenant has", async (has, { rig }) => {
