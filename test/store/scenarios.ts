@@ -225,7 +225,7 @@ async function hooked({ rig, client, store }: Scene) {
 /** One whose reply was lost is given out again, and one that is dropped is not. */
 async function leftover({ rig, store }: Scene) {
   const { redis, prefix } = store.home;
-  const entry = JSON.stringify({ runId: "a", leftover: "task", at: 0 });
+  const entry = JSON.stringify({ runId: "ab", leftover: "task", at: 0 });
   await redis.zadd(`${prefix}leftovers:far`, 0, entry);
   await takeLeftovers(store.home, ["far"]);
   expect(await takeLeftovers(store.home, ["far"])).toEqual([]);
