@@ -73,7 +73,8 @@ test("the manual's command for shards works with the variables of the service th
   const [, service, args] = /docker compose exec (\w+) purser (shards \d+)/.exec(
     readFileSync("docs/deploying.md", "utf8"),
   );
-  const { environment } = (await config(SECRETS)).services[service];
+  const variables = Object.entries((await config(SECRETS)).services[service].environment);
+  const environment = Object.fromEntries(variables.filter(([, value]) => value !== null));
   const { address } = await own(startNode());
   const { code, stdout } = await shell({ ...environment, REDIS_URL: `redis://${address}` }).purser(args.split(" "));
   expect([code, stdout]).toEqual([0, expect.stringContaining('"contract-review" had 1 shard, and now has')]);
