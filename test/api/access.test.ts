@@ -82,7 +82,7 @@ const REACHES: Record<string, () => Promise<void>> = {
     expect(await api.all("listMemoryEntries", { ...notes, as: "acme" })).toHaveLength(1);
   },
   async getMemoryEntry() {
-    expect((await asBolt("getMemoryEntry", plan)).outcome).toBe("404 unknown_key");
+    expect((await asBolt("getMemoryEntry", plan)).outcome).toBe("404 unknown_entry");
     expect((await api.call("getMemoryEntry", { ...plan, as: "acme" })).body.value).toBe("acme's");
   },
   async setMemoryEntry() {

@@ -82,7 +82,7 @@ test("over HTTP, any key is written, read, paged through and deleted, and a stal
     api.call("listMemoryEntries", at("constructor")),
   ]);
   expect(refusals.map(({ outcome }) => outcome)).toEqual([
-    "404 unknown_key",
+    "404 unknown_entry",
     "400 invalid_request",
     "400 invalid_value",
     "413 payload_too_large",

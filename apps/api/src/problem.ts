@@ -41,7 +41,7 @@ const CODES = {
     "unknown_artifact",
     "unknown_callback",
     "unknown_memory",
-    "unknown_key",
+    "unknown_entry",
   ],
   405: ["method_not_allowed"],
   409: [

@@ -119,7 +119,7 @@ export const memoryRoutes = [
     async handle(call) {
       const found = await call.client.memory(call.params.name, await addressOf(call)).get(call.query.key);
       if (found) return found;
-      throw new PurserError("unknown_key", "This scope has no value for that key. Check both; it may have expired.");
+      throw new PurserError("unknown_entry", "This scope has no value for that key. Check both; it may have expired.");
     },
   }),
   route({
