@@ -212,3 +212,31 @@ test("a task that is claimed does not hide a deadlock", async ({ rig }) => {
 
   expect(await outputOf(start(rig, agentsOf({ a: run })))).toBe("deadlock");
 });
+
+test("a task that was taken over from an agent that ran out of money is done once when the run goes on", async ({
+  rig,
+}) => {
+  const [ranOut, bothBack, done] = [gate(), gate(), []];
+  async function work(ctx) {
+    const task = await taskList(ctx).claim();
+    await ctx.charge({ tokens: 100 });
+    await (ctx.id === "a" ? pass(ctx, bothBack) : ctx.step("back", () => bothBack.open()));
+    if (!task) return;
+    await ctx.step("do", () => done.push(task.id));
+    await taskList(ctx).finish(task.id);
+  }
+  const members = agentsOf({ a: work, b: (ctx) => pass(ctx, ranOut).then(() => work(ctx)) });
+  async function lead(ctx) {
+    await taskList(ctx).add(["x"]);
+    const both = [ctx.delegate("a", null).finally(ranOut.open), ctx.delegate("b", null)];
+    await Promise.allSettled(both);
+    await Promise.all(both);
+  }
+  const first = await start(rig, [defineAgent({ role: "lead", delegates: members, run: lead })], {
+    budget: { tokens: 1 },
+  });
+  await first.result();
+  const { stopReason } = await (await first.continue({ budget: { tokens: 1_000 } })).result();
+
+  expect([done, stopReason]).toEqual([[1], "done"]);
+});
