@@ -17,6 +17,7 @@ import { afterBackground, backgroundActions, backgroundOf } from "./background.j
 import { backgroundDelegate } from "./background-delegates.js";
 import type { AccompaniedTool } from "./companions.js";
 import { continuableActions } from "./follow-ups.js";
+import { escapeNotices } from "./notices.js";
 import { panelAction } from "./panel.js";
 import { COORDINATOR_RULES, type Instructions, paragraphs } from "./prompts.js";
 import { readerAction } from "./spill.js";
@@ -77,7 +78,8 @@ export function agentInstructions({ instructions, delegates }: Agent, written: s
 /** A task as a message: its input as text, and as files those that come with it or stand in it. */
 export function taskMessage(input: unknown, attached: readonly FilePart[], isFormat1: boolean): Message | undefined {
   const { rest, files } = isFormat1 ? { rest: input, files: [] } : splitFiles(input);
-  const text = typeof rest === "string" ? rest : (JSON.stringify(rest) ?? "");
+  const given = typeof rest === "string" ? rest : (JSON.stringify(rest) ?? "");
+  const text = isFormat1 ? given : escapeNotices(given);
   if (files.length + attached.length === 0) return text === "" ? undefined : { role: "user", content: text };
   return { role: "user", content: [...files, ...attached, ...(text === "" ? [] : [{ type: "text" as const, text }])] };
 }
@@ -85,7 +87,10 @@ export function taskMessage(input: unknown, attached: readonly FilePart[], isFor
 /** What gives a model its task, after the conversation that it has inherited. */
 export function openingOf({ feedback }: Context, task: Message | undefined, inherited: readonly Message[]): Message[] {
   const nudge = (inherited.at(-1)?.role ?? "assistant") === "assistant" && "Begin.";
-  const texts = [!task && nudge, feedback && `An earlier try at this task was not accepted. ${feedback}`];
+  const texts = [
+    !task && nudge,
+    feedback && `An earlier try at this task was not accepted. ${escapeNotices(feedback)}`,
+  ];
   return [
     ...(task ? [task] : []),
     ...texts.flatMap((content): Message[] => (content ? [{ role: "user", content }] : [])),

@@ -11,6 +11,7 @@ export { type Inside, insideOf, type Letter, stateOf } from "./inside.js";
 export { type LoopResult, MAX_PAUSES, pausedTooOften, runLoop } from "./loop.js";
 export type { Loop } from "./loop-options.js";
 export { type CallHints, type CompactionPlan, ContextOverflow, type LoopModel, type Reply, Steered } from "./model.js";
+export { escapeNotices } from "./notices.js";
 export { type Instructions, paragraphs, type Setup, setupOf } from "./prompts.js";
 export { Rounds } from "./rounds.js";
 export { readerAction } from "./spill.js";

@@ -3,11 +3,15 @@ import { type Message, PurserError, unfinishedTextOf } from "@purser/core";
 import type { Conversation } from "./conversation.js";
 import type { Loop } from "./loop-options.js";
 import { Steered } from "./model.js";
+import { escapeNotices } from "./notices.js";
 
 export const isStop = (error: unknown): boolean => error instanceof PurserError && error.code === "reply_stopped";
 
 export function toUserMessage(message: unknown): Message {
-  return { role: "user", content: typeof message === "string" ? message : JSON.stringify(message) };
+  return {
+    role: "user",
+    content: escapeNotices(typeof message === "string" ? message : JSON.stringify(message ?? null)),
+  };
 }
 
 /** The loop goes on after this text, which readers have seen. */

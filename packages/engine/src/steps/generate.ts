@@ -1,4 +1,4 @@
-import { providerTools, Rounds, toolActions } from "@purser/agents";
+import { escapeNotices, providerTools, Rounds, toolActions } from "@purser/agents";
 import {
   anySchema,
   type Context,
@@ -70,7 +70,7 @@ export async function generate(
     instructions: { fixed: system },
     // A copy, since the call may be sent long after it was asked, and must be what its hold was sized for.
     earlier: structuredClone(options.messages) ?? parent?.messages ?? [],
-    opening: prompt === undefined ? [] : [{ role: "user", content: prompt }],
+    opening: prompt === undefined ? [] : [{ role: "user", content: scope.isFormat1 ? prompt : escapeNotices(prompt) }],
     forkOf: parent?.frame,
     actions: toolActions(ctx, scope.fleet, tools, modelsCall(scope)),
     providerTools: providerTools(scope.fleet, tools),
