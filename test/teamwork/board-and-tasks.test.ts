@@ -213,9 +213,7 @@ test("a task that is claimed does not hide a deadlock", async ({ rig }) => {
   expect(await outputOf(start(rig, agentsOf({ a: run })))).toBe("deadlock");
 });
 
-test("a task that was taken over from an agent that ran out of money is done once when the run goes on", async ({
-  rig,
-}) => {
+test("a person is asked before a run goes on with an agent whose task was taken over", async ({ rig }) => {
   const [ranOut, bothBack, done] = [gate(), gate(), []];
   async function work(ctx) {
     const task = await taskList(ctx).claim();
@@ -236,7 +234,10 @@ test("a task that was taken over from an agent that ran out of money is done onc
     budget: { tokens: 1 },
   });
   await first.result();
-  const { stopReason } = await (await first.continue({ budget: { tokens: 1_000 } })).result();
+  const next = await first.continue({ budget: { tokens: 1_000 } });
+  const [question] = await rig.questions(1);
+  expect(question.summary).toContain('Going on revives "a", so both may do the same task');
+  await rig.client.approvals.decide(question.id, { approved: false });
 
-  expect([done, stopReason]).toEqual([[1], "done"]);
+  expect([(await next.result()).stopReason, done]).toEqual(["rejected", []]);
 });

@@ -8,6 +8,8 @@ const BAD_VALUE: Record<string, string> = {
 };
 const WORK = /^(model|embed|call|step) /;
 const MEMORY_WRITE = /^step memory (set|update|delete) /;
+/** Its value lists the agents that had `ended`, whose claims were then free to take. */
+const TASK_LIST_SIGHTING = "step task list";
 
 /** The failure that a step's outcome amounts to. A budget's has no message yet. */
 type Fault = Pick<ErrorInfo, "code"> & { message?: string };
@@ -25,6 +27,7 @@ export class Plan {
   question: string | undefined;
   private readonly byId: Map<string, PastAgent>;
   private readonly effects = new Map<PastAgent, string | undefined>();
+  private readonly revived = new Set<string>();
 
   /** `reads` names the tools that have no effect. */
   constructor(agents: PastAgent[], reads: readonly string[]) {
@@ -38,6 +41,20 @@ export class Plan {
     for (const step of agents.flatMap(({ steps }) => steps))
       if (step.started && this.effectOf(step)) step.isEffect = true;
     if (agents[0]) this.reopen(this.ownerOf(agents[0]));
+    this.question ??= this.questionOfClaims(agents);
+  }
+
+  /** A revived agent makes its claims again, and so does one that took them over. */
+  private questionOfClaims(agents: PastAgent[]): string | undefined {
+    for (const { id, steps } of agents) {
+      const gone = steps
+        .filter(({ label }) => label === TASK_LIST_SIGHTING)
+        .flatMap(({ outcome }): string[] => Object(outcome?.value).ended ?? [])
+        .find((other) => this.revived.has(other));
+      if (gone !== undefined)
+        return `In the earlier run, "${id}" found that "${gone}" had ended, and may have taken over its tasks of the task list. Going on revives "${gone}", so both may do the same task. Go on?`;
+    }
+    return undefined;
   }
 
   private ownerOf(first: PastAgent): PastAgent {
@@ -85,6 +102,7 @@ export class Plan {
     const { failure, steps } = agent;
     if (!failure) return;
     agent.failure = undefined;
+    this.revived.add(agent.id);
     const askedAt = ({ asked = Number.POSITIVE_INFINITY }: PastStep): number => asked;
     const progressAt = steps.reduce((at, step) => (this.wasProgress(step) ? Math.max(at, askedAt(step)) : at), 0);
     // A stop is the client's decision, and stands unless it is what ended the agent.
