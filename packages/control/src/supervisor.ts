@@ -18,6 +18,8 @@ import { startWebhooks } from "./webhooks/service.js";
 
 const FINDINGS_MS = 250;
 const STANDING_MS = 1_000;
+/** Fitting blocks the process, and the search for collusion grows with the pairs of roles. So it rests this many times as long as it took. */
+const REST_PER_FIT = 20;
 const PURGE_MS = 1_000;
 
 interface SupervisorOptions extends ServiceOptions {
@@ -63,10 +65,15 @@ export async function startSupervisor({
     throw error;
   }
   const stopUpkeep = await startUpkeep(store, log);
+  let restsUntil = 0;
   const learner = new Ticker(STANDING_MS, log, async () => {
+    if (performance.now() < restsUntil) return;
     const news = await readNewHistory(store);
     if (!news) return;
-    await writeStanding(store, { ...calibrate(news.history), collusion: findCollusion(news.history) }, news.count);
+    const began = performance.now();
+    const standing = { ...calibrate(news.history), collusion: findCollusion(news.history) };
+    restsUntil = performance.now() + REST_PER_FIT * (performance.now() - began);
+    await writeStanding(store, standing, news.count);
   });
   const tickers = [learner];
   const stopServing = await store.serve((shard) => {
