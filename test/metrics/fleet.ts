@@ -32,10 +32,11 @@ const desk = defineAgent({
   run: (ctx, act) => acts[act](ctx),
 });
 const single = defineAgent({ role: "single", concurrency: 1, tools: [outside], run: (ctx) => ctx.call(outside, {}) });
+const cached = defineAgent({ role: "cached", reuse: { scope: "fleet", ttlMs: 60_000 }, run: () => 1 });
 
 export default defineFleet({
   name: TEST_FLEET,
-  agents: [desk, witness, single],
+  agents: [desk, witness, single, cached],
   models: {
     small: {
       model: scriptedModel(() => ({ text: "ok", usage: { input: 40, output: 10, cacheRead: 30, cacheWrite: 4 } })),

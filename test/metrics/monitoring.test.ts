@@ -15,12 +15,15 @@ const rules = parse(read(RULES)).groups.flatMap((group) => group.rules);
 const dashboard = JSON.parse(read("infra/monitoring/dashboard.json"));
 const panelQueries: string[] = dashboard.panels.flatMap(({ targets }) => targets.map(({ expr }) => expr));
 const namesIn = (text: string): string[] => [...new Set(text.match(/\b(purser|nodejs|process)_\w+/g))];
+/** A cache has no series until its first request. */
+const useCache = async (rig) => (await rig.client.start("cached", null)).result();
 
 test("the rules, the dashboard and the manual name only what is exported, and the manual names all", async ({
   rig,
 }) => {
   const worker = await startMonitored(rig, "worker");
   await exercise(rig);
+  await useCache(rig);
   const text = await worker.text();
   const exported = namesIn(text.replaceAll(/^#.*/gm, ""));
   const families = namesIn(text.match(/^# TYPE purser_\w+/gm)?.join(" ") ?? "");
@@ -45,6 +48,7 @@ test("promtool accepts each process's metrics", async ({ rig, skip }) => {
   skip(!HAS_PROMTOOL, NEEDS_PROMTOOL);
   const processes = await Promise.all(["worker", "supervisor", "watchdog"].map((kind) => startMonitored(rig, kind)));
   await exercise(rig);
+  await useCache(rig);
   for (const { text } of processes)
     expect(promtool(["check", "metrics"], await text())).toEqual({ status: 0, output: "" });
 });
