@@ -14,6 +14,8 @@ const presenceKey = (agent: string): string => `${TASK_LIST_PREFIX}agents/${dige
 interface Sighting {
   length: number;
   ended: string[];
+  /** A claim may have followed, and taken their tasks. `run.continue` looks for this. */
+  isForClaim?: true;
 }
 
 export interface View {
@@ -43,14 +45,14 @@ export class TaskBoard {
   }
 
   /** Adds the entry that `decide` gives, if any, and resolves with the tasks that it took effect on. */
-  write(decide: (view: View) => Entry | undefined): Promise<ListedTask[]> {
+  write(decide: (view: View) => Entry | undefined, isForClaim?: true): Promise<ListedTask[]> {
     const { board, id } = this.ctx;
     return this.inOrder(async () => {
       if (!this.isPresent) await board.lease(presenceKey(id), { ttlMs: FOR_LIFE_MS });
       this.isPresent = true;
       let turn = await board.lease(TURN_KEY);
       try {
-        const sighting = await this.sight();
+        const sighting = await this.sight(isForClaim);
         if (this.isBehind(sighting)) {
           await turn.release();
           await this.reach(sighting);
@@ -77,7 +79,7 @@ export class TaskBoard {
     return (this.log.effects[version - 1] as number[]).map((id) => this.log.tasks[id - 1] as ListedTask);
   }
 
-  private async sight(): Promise<Sighting> {
+  private async sight(isForClaim?: true): Promise<Sighting> {
     const { ctx, log, entries } = this;
     await this.fetch();
     const claimants = new Set([
@@ -90,7 +92,7 @@ export class TaskBoard {
     const gone = others.filter((_, index) => !leases[index]?.value);
     // One that has just ended may have finished its task after the log was read.
     if (gone.length > 0) await this.fetch();
-    const sighting = { length: entries.length, ended: gone };
+    const sighting = { length: entries.length, ended: gone, isForClaim };
     return ctx.step("task list", () => sighting);
   }
 

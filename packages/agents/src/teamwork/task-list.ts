@@ -26,7 +26,7 @@ export function taskList(ctx: Context): TaskList {
     list: async () => structuredClone((await board.read()).tasks),
     async claim(given) {
       const id = parse(z.int().optional(), given, "invalid_input", "The task's id") ?? null;
-      const [claimed] = await board.write(({ tasks, ended }) => firstOpen(tasks, id) && { claim: id, ended });
+      const [claimed] = await board.write(({ tasks, ended }) => firstOpen(tasks, id) && { claim: id, ended }, true);
       return structuredClone(claimed);
     },
     async finish(given, result) {

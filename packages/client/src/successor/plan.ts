@@ -48,8 +48,8 @@ export class Plan {
   private questionOfClaims(agents: PastAgent[]): string | undefined {
     for (const { id, steps } of agents) {
       const gone = steps
-        .filter(({ label }) => label === TASK_LIST_SIGHTING)
-        .flatMap(({ outcome }): string[] => Object(outcome?.value).ended ?? [])
+        .filter(({ label, outcome }) => label === TASK_LIST_SIGHTING && Object(outcome?.value).isForClaim)
+        .flatMap(({ outcome }): string[] => Object(outcome?.value).ended)
         .find((other) => this.revived.has(other));
       if (gone !== undefined)
         return `In the earlier run, "${id}" found that "${gone}" had ended, and may have taken over its tasks of the task list. Going on revives "${gone}", so both may do the same task. Go on?`;
