@@ -1,14 +1,18 @@
 import { APICallError } from "@ai-sdk/provider";
+import { Space } from "@purser/store/memory/space";
 import { defineAgent, defineTool } from "purser";
 import { scriptedEmbedder, scriptedModel } from "purser/testing";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { eventually } from "../support/eventually.js";
+import { gate } from "../support/gate.js";
 import { launch } from "../support/in-process.js";
 import { test as onRig } from "../support/rig.js";
 import { outputOf } from "../support/team.js";
 
 const HOUR_MS = 3_600_000;
+/** Of 160 repeats. After 20 hits one in ten is checked, so chance alone passes this once in 40,000 times. With no bound there are about 146. */
+const MOST_HITS = 120;
 const acme = { tenant: "acme" };
 const reuse = { scope: "tenant", ttlMs: HOUR_MS };
 const output = z.object({ topic: z.string() });
@@ -85,7 +89,7 @@ test("a check whose run fails counts against the old answer", async () => {
   const results = [];
   for (let batch = 0; batch < 8; batch++) results.push(...(await times(20, () => ask())));
   const wrong = results.filter(({ reused }) => reused).length;
-  expect(wrong, JSON.stringify(await client.reuse())).toBeLessThanOrEqual(80 + 0.02 * 161);
+  expect(wrong, JSON.stringify(await client.reuse())).toBeLessThanOrEqual(MOST_HITS);
 });
 
 test("checks of the same input that are still running hold hits back", async () => {
@@ -99,7 +103,28 @@ test("checks of the same input that are still running hold hits back", async () 
   const states = () => Promise.all(runs.map(async (run) => (await run.status()).agents[0]?.state));
   await eventually(async () => (await states()).filter((state) => ["due", "running"].includes(state))).toEqual([]);
   const ended = (await Promise.all(runs.map((run) => run.status()))).filter(({ endedAt }) => endedAt);
-  expect(ended.length).toBeLessThanOrEqual(80 + 0.02 * 161);
+  expect(ended.length).toBeLessThanOrEqual(MOST_HITS);
+});
+
+onRig("requests that all saw an unchecked hit to spare get no more of them than there are", async ({ rig }) => {
+  await rig.localWorker([defineAgent({ role: "desk", output, reuse, run: () => ({ topic: "cards" }) })]);
+  const ask = async () => (await rig.client.start("desk", "Lost card", acme)).result();
+  await ask();
+  await times(19, () => ask());
+  const [allHaveRead, unchecked, { ask: send }] = [gate(), [], Space.prototype];
+  let readers = 0;
+  vi.spyOn(Space.prototype, "ask").mockImplementation(async function (transition, args, how) {
+    if (!args.mostRepeats) return send.call(this, transition, args, how);
+    if (++readers === 4) allHaveRead.open();
+    await allHaveRead.opened;
+    const reply = await send.call(this, transition, args, how);
+    unchecked.push(reply.isBooked);
+    return reply;
+  });
+  const results = await times(4, () => ask());
+
+  expect(unchecked.sort()).toEqual([false, false, false, true]);
+  expect(results.map(({ output }) => output.topic)).toEqual(Array(4).fill("cards"));
 });
 
 test("a run does not wait for the breaker of its cache's embedder", async () => {

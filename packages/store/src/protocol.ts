@@ -29,7 +29,7 @@ import type { Beat, Heartbeat } from "./fleet/presence.js";
 import type { Policy, Registered, StoredCaps } from "./fleet/registry.js";
 import type { GivenSchedule, StoredSchedule } from "./fleet/schedules.js";
 import type { Note } from "./fleet/webhooks.js";
-import type { Booking } from "./memory/reuse.js";
+import type { Booked, Booking } from "./memory/reuse.js";
 import type { Feed, Slots, SpaceWrite } from "./memory/space.js";
 import type { Setting } from "./run/journals.js";
 import type { TakenLeftover } from "./run/leftovers.js";
@@ -148,7 +148,7 @@ export interface Protocol {
   readMemoryLog: OnSpace<{ id: string; from: number }, { records: unknown[]; start: number; next?: number }>;
   readMemoryFeed: OnSpace<{ after: number; count?: number; withVectors?: boolean }, Feed<unknown>>;
   dropMemory: OnSpace<Nothing, { hasMore: boolean }>;
-  bookReuse: OnSpace<Booking & { terms: string }, { isBooked: boolean }>;
+  bookReuse: OnSpace<Booking & { terms: string }, Booked>;
 
   // reseal
   reseal: Transition<{ key: string; items: { at: number | string; sha1: string; text: string }[] }, number>;

@@ -14,7 +14,7 @@ import {
   type Trial,
   WATERSHED,
 } from "@purser/memory";
-import { type Booking, bookReuse, readReuseLedger } from "@purser/store/memory/reuse";
+import { type Booked, type Booking, bookReuse, readReuseLedger } from "@purser/store/memory/reuse";
 import { type Operation, Space } from "@purser/store/memory/space";
 import { indexOf } from "../memory/indexes.js";
 import { circleFor } from "../memory/steps.js";
@@ -98,11 +98,11 @@ export class Cache {
       await this.book(operation, { credit, changes: NO_CHANGES, counts: {} });
       return { comparison };
     }
-    const { chance, needs, hitCosts, failureCosts } = offer;
+    const { chance, needs, mostRepeats, hitCosts, failureCosts } = offer;
     // The id comes from the run's, which is random. A second try at this step draws the same.
     if (Number.parseInt(operation.op.slice(0, 8), 16) / 2 ** 32 < chance) {
       // Otherwise any number of hits could be given while the checks that would stop them were still running.
-      const isCheck = await this.book(operation, {
+      const { isBooked: isCheck } = await this.book(operation, {
         credit,
         needs,
         changes: negated(failureCosts),
@@ -112,8 +112,10 @@ export class Cache {
     }
     const { runId, output, cost } = candidate.answer;
     const counts = { hits: 1, repeats: isRepeat ? 1 : undefined, savedTokens: cost.tokens, savedUsd: cost.usd };
-    const isHit = await this.book(operation, { credit, needs, changes: negated(hitCosts), counts });
-    return isHit ? { hit: { runId, similarity: candidate.similarity, output } } : { comparison };
+    const booked = await this.book(operation, { credit, needs, mostRepeats, changes: negated(hitCosts), counts });
+    // Others have taken the last unchecked hits since the ledger was read.
+    if (booked.isStale) return this.decide(operation, candidate);
+    return booked.isBooked ? { hit: { runId, similarity: candidate.similarity, output } } : { comparison };
   }
 
   /** Learns from a fresh answer, and keeps it. */
@@ -158,8 +160,8 @@ export class Cache {
 
   private book(
     operation: Operation,
-    entry: Pick<Booking, "credit" | "needs" | "changes" | "counts">,
-  ): Promise<boolean> {
+    entry: Pick<Booking, "credit" | "needs" | "mostRepeats" | "changes" | "counts">,
+  ): Promise<Booked> {
     const keptMs = this.options.ttlMs + LEDGER_MS;
     return bookReuse(this.space, { ...operation, ...entry, role: this.scope.agent.role, keptMs, cap: BALANCE_CAP });
   }

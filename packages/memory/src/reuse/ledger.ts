@@ -45,6 +45,8 @@ export interface Offer {
   chance: number;
   /** What a balance, counted from 1, must hold. */
   needs: { number: number; balance: number };
+  /** It holds only while there have been fewer repeats. */
+  mostRepeats?: number;
   /** What each balance loses if it is given, and if its check fails. */
   hitCosts: number[];
   failureCosts: number[];
@@ -75,8 +77,10 @@ export function offerSimilar({ balances }: Ledger, maxError: number, risk: numbe
 /** For the answer to the same input. A cache must be of use from its second request, so the margin is phased in. */
 export function offerRepeat({ requests, repeats }: Ledger, maxError: number): Offer {
   const margin = Math.min(LAST.margin, (requests * maxError) / 2);
+  const isUnchecked = repeats < UNCHECKED_REPEATS;
   return {
-    chance: repeats < UNCHECKED_REPEATS ? 0 : REPEAT_CHANCE,
+    chance: isUnchecked ? 0 : REPEAT_CHANCE,
+    mostRepeats: isUnchecked ? UNCHECKED_REPEATS : undefined,
     needs: { number: TIERS.length, balance: Math.floor(margin * MILLION) },
     hitCosts: NO_CHANGES,
     failureCosts: TIERS.map(() => costOfFailure(LAST, REPEAT_CHANCE)),

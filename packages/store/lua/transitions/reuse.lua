@@ -8,8 +8,9 @@ local Spaces = require("memory/spaces")
   Args    space, shards, op, deadline, role, keptMs
           credit   for a request: what every balance gains, up to `cap`
           needs    { number, balance }: the rest is booked only if that balance is then at least so high
+          mostRepeats  nothing at all is booked if there have been so many
           changes  what each balance gains or loses; counts, for the fleet's figures; terms, a hash of both
-  Reply   { isBooked }, or { status = moved }
+  Reply   { isBooked, isStale (for `mostRepeats`) }, or { status = moved }
   Resend  safe: with other terms it is not booked
 ]]
 function Transitions.bookReuse(args)
@@ -18,6 +19,7 @@ function Transitions.bookReuse(args)
   if receipt then return { isBooked = receipt == args.terms } end
 
   local key, balances, needs = Spaces.key(args.space, "ledger"), {}, args.needs
+  if args.mostRepeats and tonumber(redis.call("HGET", key, "repeats") or 0) >= args.mostRepeats then return { isBooked = false, isStale = true } end
   for number = 1, #args.changes do balances[number] = tonumber(redis.call("HGET", key, number) or 0) + (args.credit or 0) end
   local isBooked = not needs or balances[needs.number] >= needs.balance
   for number, balance in ipairs(balances) do

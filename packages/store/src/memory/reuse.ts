@@ -15,13 +15,20 @@ export interface Booking extends Operation {
   credit?: number;
   cap: number;
   needs?: { number: number; balance: number };
+  mostRepeats?: number;
   changes: number[];
   counts: Partial<Record<ReuseCount, number>>;
 }
 
-/** Whether all of it was booked. */
-export async function bookReuse(space: Space<unknown>, booking: Booking): Promise<boolean> {
-  return (await space.ask("bookReuse", { ...booking, terms: digest([booking.changes, booking.counts]) })).isBooked;
+export interface Booked {
+  /** All of it. */
+  isBooked: boolean;
+  /** None of it, since `mostRepeats` has been reached. */
+  isStale?: boolean;
+}
+
+export function bookReuse(space: Space<unknown>, booking: Booking): Promise<Booked> {
+  return space.ask("bookReuse", { ...booking, terms: digest([booking.changes, booking.counts]) });
 }
 
 /** Each balance under its number, from 1; `requests`; and `repeats`. */
