@@ -44,7 +44,11 @@ test("while Redis is down or silent, each process answers and is not ready; then
       await readiness(process).toBe("503 Redis is not answering");
       expect(await process.probe("/healthz")).toBe("200 ok");
       for (let scrapes = 0; scrapes < 5; scrapes++) {
-        expect(await process.scrape()).toEqual({ [`ready{process="${kind}"}`]: 0, [`redis_up{process="${kind}"}`]: 0 });
+        expect(await process.scrape()).toEqual({
+          [`ready{process="${kind}"}`]: 0,
+          [`redis_up{process="${kind}"}`]: 0,
+          [`storage_errors_total{process="${kind}"}`]: 0,
+        });
       }
     });
     relay.restore();

@@ -122,7 +122,9 @@ function Spaces.rename(space, from, to)
   if redis.call("HEXISTS", key, from) == 0 or redis.call("HEXISTS", key, to) == 1 then return end
   local vector = redis.call("HGET", key, "v" .. from)
   if vector then redis.call("HSET", key, "v" .. to, vector) end
-  if redis.call("EXISTS", logKey(space, from)) == 1 then redis.call("RENAME", logKey(space, from), logKey(space, to)) end
+  -- A fleet's own Redis user may not RENAME.
+  local log = logKey(space, from)
+  for _ = 1, redis.call("LLEN", log) do redis.call("LMOVE", log, logKey(space, to), "LEFT", "RIGHT") end
   Spaces.save(space, to, Spaces.head(space, from))
   redis.call("HDEL", key, from, "v" .. from)
   redis.call("ZREM", Spaces.key(space, "feed"), from)
