@@ -9,13 +9,21 @@ import { s3Objects } from "./s3.js";
 const MARKER = "marker/purser";
 const CACHE_BYTES = 32 * 1024 * 1024;
 
+/** Spelled out, as the published types may not name a bundled library. */
+interface LineCache {
+  get(path: string): Promise<string[]> | undefined;
+  set(path: string, lines: Promise<string[]>, options: { size: number }): void;
+  delete(path: string): void;
+  clear(): void;
+}
+
 /** One process's way to one fleet's object storage. Every path begins with the id that a shard has for it. */
 export class Storage {
   /** How many operations have failed, and when the last did. */
   failures = 0;
   failedAt = Number.NEGATIVE_INFINITY;
   /** The lines of objects that were read lately. No object ever changes. */
-  readonly cache = new LRUCache<string, Promise<string[]>>({ maxSize: CACHE_BYTES });
+  readonly cache: LineCache = new LRUCache<string, Promise<string[]>>({ maxSize: CACHE_BYTES });
   private readonly env = { ...process.env };
   private opened: Objects | undefined;
   private isFailing = false;
