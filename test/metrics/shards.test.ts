@@ -31,7 +31,10 @@ test("figures cover every shard; while one is down the gauges go on, and no coun
     'shard_up{shard="0"}': 1,
     'shard_up{shard="1"}': 0,
   });
-  expect(Object.keys(partial).filter((name) => /_total|shard_runs_live\{shard="1"/.test(name))).toEqual([]);
+  // The one counter that stays is the process's own.
+  expect(Object.keys(partial).filter((name) => /_total|shard_runs_live\{shard="1"/.test(name))).toEqual([
+    'storage_errors_total{process="worker"}',
+  ]);
   await eventually(worker.scrape).toMatchObject({ runs_live: 2, approvals_open: 2, 'shard_up{shard="2"}': 1 });
   thaw();
   await eventually(worker.scrape).toMatchObject(whole);
