@@ -1,7 +1,8 @@
 // npm run bench -- [part] [pattern of its rows]. The method is in docs/performance.md.
 import * as scale from "./scale.js";
 import { shards } from "./shards.js";
-import { sealing, speed } from "./speed/index.js";
+import { speed } from "./speed/index.js";
+import { sealing } from "./speed/sealing.js";
 import { storage } from "./storage.js";
 import { waiting } from "./waiting.js";
 

@@ -1,21 +1,19 @@
 import { execFile } from "node:child_process";
-import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { MAIN, startPurser } from "../../support/purser-process.js";
-import { percent, quantile } from "../figures.js";
 import { startDurableRedis } from "../stage.js";
 import { installPeers, PEERS, programOf, startPostgres, startRestate } from "./servers.js";
 
-const [FLEET, LOAD] = ["fleet.mjs", "purser.mjs"].map((name) => fileURLToPath(new URL(name, import.meta.url)));
+export const [FLEET, LOAD] = ["fleet.mjs", "purser.mjs"].map((name) => fileURLToPath(new URL(name, import.meta.url)));
 const IN_WORKER = ["--import", LOAD, MAIN, "worker", FLEET];
 const peer = (name) => [join(PEERS, "peers", `${name}.mjs`)];
 
-const ROLES = ["fanout", "agent", "chain", "relay", "research"];
+export const ROLES = ["fanout", "agent", "chain", "relay", "research"];
 
 /** Redis, a supervisor, a watchdog and a worker for each of these roles. */
-async function startFleet(roles, { withReplica = false, PURSER_KEYS = undefined } = {}) {
+export async function startFleet(roles, { withReplica = false, PURSER_KEYS = undefined } = {}) {
   const servers = [await startDurableRedis("--repl-diskless-sync-delay", "0")];
   const [{ port }] = servers;
   const env = { ...servers[0].env, PURSER_KEYS };
@@ -72,26 +70,4 @@ export async function* speed(only) {
   installPeers();
   for (const [name, contender] of Object.entries(CONTENDERS))
     if (only.test(name)) yield lineOf(name, await measure(...contender));
-}
-
-/** Plain and sealed take turns, since the machine's speed drifts. */
-export async function* sealing() {
-  installPeers();
-  const pairs = [];
-  while (pairs.length < 3) {
-    const pair = [];
-    for (const PURSER_KEYS of [undefined, randomBytes(32).toString("base64")]) {
-      pair.push(await measure(() => startFleet(ROLES, { PURSER_KEYS }), [LOAD]));
-      yield lineOf(PURSER_KEYS ? "Sealed" : "Plain", pair.at(-1));
-    }
-    pairs.push(pair);
-  }
-  const costOf = (rate) =>
-    percent(
-      quantile(
-        pairs.map(([plain, sealed]) => 1 - sealed[rate] / plain[rate]),
-        0.5,
-      ),
-    );
-  yield `Sealing costs ${costOf("perSecond")} of fanout's throughput, and ${costOf("researchPerSecond")} of research's.`;
 }

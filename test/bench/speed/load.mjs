@@ -39,21 +39,37 @@ async function load(run, { lanes, runs, ms }) {
   return { p50: median(times), perSecond: (1000 * times.length) / (performance.now() - began), serverMs, nodeMs };
 }
 
+/** The workloads, each of which throws if its answer is wrong. */
+function checked(workloads) {
+  return {
+    async fanout(id) {
+      const wanted = AGENTS.map((agent) => replyTo(`${id}-${agent}`));
+      assert.deepEqual((await workloads.fanout(id)).toSorted(), wanted);
+    },
+    async chain(id) {
+      const text = Array.from({ length: HOPS }).reduce(replyTo, id);
+      assert.deepEqual(await workloads.chain(id), { hops: HOPS, text });
+    },
+    research: async (id) => assert.equal(await workloads.research(id), remarkOf(id, MODEL_ROUNDS)),
+  };
+}
+
+/** For a parent that has two loads take turns: makes as many runs as each message asks for, and replies with the figures. */
+export function serve(workloads) {
+  process.on("disconnect", () => process.exit(0));
+  process.on("message", async ({ workload, runs }) =>
+    process.send(await load(checked(workloads)[workload], { lanes: IN_FLIGHT, runs, ms: 60_000 })),
+  );
+  process.send("ready");
+}
+
 /**
  * `fanout(id)` gives each agent's reply, `chain(id)` gives `{ hops, text }`, and `research(topic)`, if there is one, the
  * model's last remark. Prints the figures as JSON, and exits.
  */
 export async function measure(workloads) {
   setTimeout(() => process.exit(1), 180_000).unref();
-  async function fanout(id) {
-    const wanted = AGENTS.map((agent) => replyTo(`${id}-${agent}`));
-    assert.deepEqual((await workloads.fanout(id)).toSorted(), wanted);
-  }
-  async function chain(id) {
-    const text = Array.from({ length: HOPS }).reduce(replyTo, id);
-    assert.deepEqual(await workloads.chain(id), { hops: HOPS, text });
-  }
-  const research = async (id) => assert.equal(await workloads.research(id), remarkOf(id, MODEL_ROUNDS));
+  const { fanout, chain, research } = checked(workloads);
   const hasResearch = workloads.research && process.env.VARIANT !== "inline";
   await load(fanout, { lanes: IN_FLIGHT, runs: 2_000, ms: 5_000 });
   if (hasResearch) await load(research, { lanes: IN_FLIGHT, runs: 200, ms: 3_000 });

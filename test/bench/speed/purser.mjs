@@ -1,6 +1,6 @@
 // Runs by itself, or inside a worker's process by `node --import`, which is why nothing is awaited at the top.
 import { connect } from "purser/client";
-import { measure } from "./load.mjs";
+import { measure, serve } from "./load.mjs";
 
 const budget = { tokens: 1_000_000, usd: 10 };
 const prefix = process.env.VARIANT === "inline" ? "inline-" : "";
@@ -11,7 +11,7 @@ void connect({ fleet: "bench" }).then((client) => {
     if (error) throw new Error(error.message);
     return output;
   }
-  return measure({
+  return (process.send ? serve : measure)({
     fanout: (id) => run(`${prefix}fanout`, id),
     chain: (text) => run(`${prefix}chain`, { hops: 0, text }),
     research: (topic) => run("research", topic),

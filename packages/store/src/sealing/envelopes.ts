@@ -21,7 +21,9 @@ export interface Lineage {
 
 /** Without fields that are undefined, as JSON would give it. */
 export function defined<Fields extends object>(fields: Fields): Fields {
-  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Fields;
+  const kept: Partial<Fields> = {};
+  for (const name in fields) if (fields[name] !== undefined && name !== "__proto__") kept[name] = fields[name];
+  return kept as Fields;
 }
 
 export function openOrder(

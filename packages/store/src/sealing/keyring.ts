@@ -1,12 +1,13 @@
-import { createCipheriv, createDecipheriv, createHmac, randomFillSync, timingSafeEqual } from "node:crypto";
+import { createCipheriv, createDecipheriv, createHmac, timingSafeEqual } from "node:crypto";
 import { PurserError } from "@purser/core";
 import { LRUCache } from "lru-cache";
 import type { JsonText } from "../agent/steps.js";
-import { demand, tampered, unknownKey } from "./errors.js";
+import { Cipher, Mac } from "./cipher.js";
+import { demand, unknownKey } from "./errors.js";
 
 /** In PURSER_KEYS, it stands for content that is not sealed. */
 const PLAIN = "plain";
-const [ID_LENGTH, NONCE_BYTES, TAG_BYTES] = [8, 12, 16];
+const ID_LENGTH = 8;
 const NAMES = /~n([\w-]{22,})~/g;
 
 /** Where a piece of content belongs. Its first item is the kind of content. */
@@ -19,22 +20,11 @@ export interface Opened<Value> {
   nonce: string;
 }
 
+type Lasting = Record<"secret" | "name" | "nameMac" | "id", Buffer> & { hash: Mac };
+
 export const withoutNames = (text: string): string => text.replace(NAMES, "");
 
 const mac = (key: Buffer, text: string): Buffer => createHmac("sha256", key).update(text).digest();
-
-// One call for many nonces: asking for each would take as long as encrypting.
-const nonces = Buffer.alloc(NONCE_BYTES * 256);
-let taken = nonces.length;
-
-function nextNonce(): Buffer {
-  if (taken === nonces.length) {
-    randomFillSync(nonces);
-    taken = 0;
-  }
-  taken += NONCE_BYTES;
-  return nonces.subarray(taken - NONCE_BYTES, taken);
-}
 
 function parseKey(text: string, position: number): Buffer {
   const key = Buffer.from(text, "base64");
@@ -54,12 +44,12 @@ export class Keyring {
   isTentative = false;
   /** By id, the writing key first. */
   private readonly keys: Map<string, Buffer>;
-  /** Each scope has a key of its own, so no key meets enough random nonces for two to be the same. */
-  private readonly scopeKeys = new LRUCache<string, Buffer>({ max: 10_000 });
+  private readonly ciphers = new Map<string, Cipher>();
+  private readonly opened = new LRUCache<string, { scope: string; kind: string; value: unknown }>({ max: 1_000 });
   private readonly names = new LRUCache<string, string>({ maxSize: 1_000_000, sizeCalculation: (name) => name.length });
   /** The keys under which the lasting secret was last found. */
   private storedIds: string[] = [];
-  private lasting: Record<"secret" | "hash" | "name" | "nameMac" | "id", Buffer> | undefined;
+  private lasting: Lasting | undefined;
 
   constructor(
     setting: string | undefined,
@@ -96,14 +86,10 @@ export class Keyring {
     return Keyring.idOf(token) === this.keys.keys().next().value;
   }
 
-  /** AES-256-GCM. Only the same fleet and scope can open it, and it then tells its place. */
+  /** Only the same fleet and scope can open it, and it then tells its place. */
   seal(scope: string, place: Place, json: JsonText, id = this.keys.keys().next().value): string {
     if (id === undefined) throw unknownKey();
-    const nonce = nextNonce();
-    const cipher = createCipheriv("aes-256-gcm", this.scopeKey(id, scope), nonce);
-    const sealed = cipher.update(`[${JSON.stringify(place)},${json}]`, "utf8");
-    cipher.final();
-    return id + Buffer.concat([nonce, cipher.getAuthTag(), sealed]).toString("base64url");
+    return id + this.cipher(id).seal(scope, `[${JSON.stringify(place)},${json}]`);
   }
 
   /** Throws `tampered` unless the token is whole, and its place begins as `expected` does. `undefined` there matches anything. */
@@ -111,29 +97,28 @@ export class Keyring {
     const what = `A stored ${expected[0] ?? "value"}`;
     demand(typeof token === "string" && /^[0-9a-f]{8}/.test(token), what);
     const id = Keyring.idOf(token);
-    if (!this.keys.has(id)) throw unknownKey(id);
-    const bytes = Buffer.from(token.slice(ID_LENGTH), "base64url");
-    let text: string;
-    try {
-      const nonce = bytes.subarray(0, NONCE_BYTES);
-      const decipher = createDecipheriv("aes-256-gcm", this.scopeKey(id, scope), nonce, { authTagLength: TAG_BYTES });
-      decipher.setAuthTag(bytes.subarray(NONCE_BYTES, NONCE_BYTES + TAG_BYTES));
-      text = decipher.update(bytes.subarray(NONCE_BYTES + TAG_BYTES)).toString();
-      decipher.final();
-    } catch {
-      throw tampered(what);
-    }
-    const [place, value] = JSON.parse(text) as [Place, Value];
+    const opened = this.cipher(id).open(scope, token.slice(ID_LENGTH));
+    demand(opened, what);
+    const [place, value] = JSON.parse(opened.json) as [Place, Value];
     demand(
       expected.every((item, index) => item === undefined || item === place[index]),
       what,
     );
-    return { value, place, nonce: bytes.toString("latin1", 0, NONCE_BYTES) };
+    return { value, place, nonce: opened.nonce };
+  }
+
+  /** As `open`, for what is opened many times and never changed, such as a run's charter at each of its instances. */
+  openOften<Value>(scope: string, token: string | undefined, kind: string): Value {
+    const known = token && this.opened.get(token);
+    if (known && known.scope === scope && known.kind === kind) return known.value as Value;
+    const { value } = this.open<Value>(scope, token, [kind]);
+    this.opened.set(token as string, { scope, kind, value });
+    return value;
   }
 
   /** For a hash of content that scripts only compare. Nobody without a key can try guesses against it. */
   hash(text: string): string {
-    return mac(this.lastingKey("hash"), text).toString("hex", 0, 16);
+    return this.lastingKey("hash").of(text, "hex").slice(0, 32);
   }
 
   /** For text that scripts compare and give back, such as a board's key. Equal texts give equal tokens. */
@@ -201,7 +186,7 @@ export class Keyring {
     const derive = (purpose: string): Buffer => mac(secret, purpose);
     this.lasting = {
       secret,
-      hash: derive("hash"),
+      hash: new Mac(derive("hash")),
       name: derive("name"),
       nameMac: derive("name mac"),
       id: derive("id"),
@@ -214,18 +199,19 @@ export class Keyring {
     return Object.fromEntries(this.ids.filter((id) => stored[id] === undefined).map(copyFor));
   }
 
-  private lastingKey(purpose: "hash" | "name" | "nameMac" | "id"): Buffer {
+  private lastingKey<Purpose extends keyof Lasting>(purpose: Purpose): Lasting[Purpose] {
     if (!this.lasting) throw unknownKey(this.storedIds.join(" or "));
     return this.lasting[purpose];
   }
 
-  private scopeKey(id: string, scope: string): Buffer {
-    let key = this.scopeKeys.get(id + scope);
-    if (!key) {
-      key = mac(this.keys.get(id) as Buffer, `scope ${this.fleet} ${scope}`);
-      this.scopeKeys.set(id + scope, key);
-    }
-    return key;
+  private cipher(id: string): Cipher {
+    const known = this.ciphers.get(id);
+    if (known) return known;
+    const key = this.keys.get(id);
+    if (!key) throw unknownKey(id);
+    const cipher = new Cipher(mac(key, `encrypt ${this.fleet}`), mac(key, `authenticate ${this.fleet}`));
+    this.ciphers.set(id, cipher);
+    return cipher;
   }
 }
 

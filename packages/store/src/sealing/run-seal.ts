@@ -101,7 +101,7 @@ export class RunSeal {
   }
 
   charter(stored: { seal?: string; tenant?: string }): Charter {
-    const charter = this.keys.open<Charter>(this.runId, stored.seal, ["charter"]).value;
+    const charter = this.keys.openOften<Charter>(this.runId, stored.seal, "charter");
     demand(charter.tenant === stored.tenant, "A run's tenant");
     return charter;
   }
