@@ -1,0 +1,55 @@
+// The dashboard's pages. The side bar, the router and the document's title all read this table.
+import type { CallerView, Overview } from "@purser/api/replies";
+import type { JSX } from "preact";
+import { Approvals } from "./approvals.js";
+import { Fleet, TenantUsage } from "./fleet/fleet.js";
+import type { Place } from "./place.js";
+import type { Fetched } from "./poll.js";
+import { Run } from "./run/run.js";
+import { Runs } from "./runs.js";
+import type { IconName } from "./ui/icon.js";
+
+/** In the side bar's order. */
+export const GROUPS = ["Watch", "Act", "Data", "Operate"] as const;
+
+export interface ViewProps extends Pick<Place, "query"> {
+  /** The parts of the path after the section's own, as they are in the URL: `#/runs/ID/TAB`. */
+  id?: string;
+  tab: string;
+  /** Never read for a tenant's token, which may not see the fleet. */
+  overview: Fetched<Overview>;
+  /** Absent for a tenant's token. */
+  roles?: string[];
+}
+
+export interface Section {
+  /** The first part of the URL's path. */
+  path: string;
+  icon: IconName;
+  label: string;
+  group: (typeof GROUPS)[number];
+  /** Only for tokens that have no tenant, or only for those that have one. */
+  only?: "fleet" | "tenant";
+  /** A scope that the page is of no use without, beside `read`. */
+  scope?: CallerView["scopes"][number];
+  view(props: ViewProps): JSX.Element;
+}
+
+export const SECTIONS: Section[] = [
+  { path: "", icon: "fleet", label: "Fleet", group: "Watch", only: "fleet", view: Fleet },
+  { path: "", icon: "fleet", label: "Usage", group: "Watch", only: "tenant", view: TenantUsage },
+  {
+    path: "runs",
+    icon: "runs",
+    label: "Runs",
+    group: "Watch",
+    view: ({ id, tab, query, roles }) =>
+      id ? <Run key={id} id={id} tab={tab} query={query} /> : <Runs query={query} roles={roles} />,
+  },
+
+  { path: "approvals", icon: "inbox", label: "Approvals", group: "Act", view: Approvals },
+];
+
+export function isOpenTo({ only, scope }: Section, { tenant, scopes }: CallerView): boolean {
+  return only !== (tenant ? "fleet" : "tenant") && (!scope || scopes.includes(scope));
+}
