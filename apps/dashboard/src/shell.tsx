@@ -9,18 +9,21 @@ import { linkTo, usePlace } from "./place.js";
 import { useApi } from "./poll.js";
 import { isOpenTo, SECTIONS, type Section } from "./sections.js";
 import { SideBar } from "./side-bar.js";
-import { Empty } from "./ui/parts.js";
+import { Empty, Heading } from "./ui/parts.js";
 
 const POLL_MS = 2_000;
 
 /** `closed` is the page that was asked for, if there is one and the token may not see it. */
 function NoPage({ closed }: { closed?: Section }): JSX.Element {
   return (
-    <Empty icon="search" title={closed ? "Your token does not open this page" : "There is no such page"}>
-      {closed?.only === "fleet" && "It needs a token that has no tenant. "}
-      {closed?.scope && `It needs the scope "${closed.scope}". `}
-      <a href={linkTo("/runs")}>See the runs</a>
-    </Empty>
+    <>
+      <Heading title={closed?.label ?? "No such page"} />
+      <Empty icon="search" title={closed ? "Your token does not open this page" : "There is no such page"}>
+        {closed?.only === "fleet" && "It needs a token that has no tenant. "}
+        {closed?.scope && `It needs the scope "${closed.scope}". `}
+        <a href={linkTo("/runs")}>See the runs</a>
+      </Empty>
+    </>
   );
 }
 

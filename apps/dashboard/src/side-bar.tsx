@@ -74,7 +74,7 @@ export function SideBar({ sections, current, waiting }: SideBarProps): JSX.Eleme
           </div>
         ))}
       </nav>
-      <footer>
+      <div class="account">
         {token.get() && (
           <div class="muted">
             <strong>{name ?? "Signed in"}</strong>
@@ -86,7 +86,7 @@ export function SideBar({ sections, current, waiting }: SideBarProps): JSX.Eleme
           </div>
         )}
         <ThemeChoice />
-      </footer>
+      </div>
     </header>
   );
 }

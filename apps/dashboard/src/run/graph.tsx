@@ -36,14 +36,9 @@ function Node({ box, at, record, query }: ViewProps & { box: Box; at: Point }): 
       : viewOf("/envelopes", { search: name.slice(0, "@topic".length) });
   const label = `${isGroup ? `${plural(members.length, "agent")} of the role ` : ""}${name}: ${detail}${isOnCycle ? ", on a cycle" : ""}`;
   return (
-    <a
-      href={link}
-      class={`node ${tone} ${isOnCycle ? "cycle" : ""}`}
-      aria-label={label}
-      aria-current={!isGroup && query.agent === name}
-    >
+    <a href={link} class={`node ${tone} ${isOnCycle ? "cycle" : ""}`} aria-current={!isGroup && query.agent === name}>
+      <title>{visible(label)}</title>
       <g transform={`translate(${at.x} ${at.y})`}>
-        <title>{label}</title>
         {members.length > 1 && <rect x="5" y="5" rx="10" {...BOX} />}
         <rect rx="10" {...BOX} />
         <circle cx="18" cy="21" r="4" />

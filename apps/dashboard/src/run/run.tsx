@@ -5,7 +5,7 @@ import { useMay, withQuery } from "../api.js";
 import { ENDINGS } from "../endings.js";
 import { clip, count, DIMENSIONS, dateTime, duration, plural, visible } from "../format.js";
 import { linkTo, type Place } from "../place.js";
-import { act, useApi } from "../poll.js";
+import { act, type Fetched, useApi } from "../poll.js";
 import { Confirm } from "../ui/confirm.js";
 import { Loaded } from "../ui/loaded.js";
 import { Badge, Empty, Heading, Notice, Spend, Stat, Status, toneOf } from "../ui/parts.js";
@@ -121,10 +121,21 @@ function Summary({ record }: { record: RunRecord }): JSX.Element {
   );
 }
 
+function Unreadable({ id, run }: { id: string; run: Fetched<RunRecord> }): JSX.Element {
+  return (
+    <>
+      <Heading title="Run" note={<code>{visible(id)}</code>} />
+      <Loaded from={run}>{() => null}</Loaded>
+    </>
+  );
+}
+
 export function Run({ id, tab, query }: Pick<Place, "query"> & { id: string; tab: string }): JSX.Element {
   const View = TABS.find(([path]) => path === tab)?.[2];
+  const run = useRun(id);
+  if (!run.data && run.error) return <Unreadable id={id} run={run} />;
   return (
-    <Loaded from={useRun(id)}>
+    <Loaded from={run}>
       {(record) => (
         <>
           <Summary record={record} />

@@ -3,6 +3,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import { amount, UNITS, visible, words } from "../format.js";
 import { Icon, type IconName } from "./icon.js";
+import { Scroller } from "./scroller.js";
 
 interface Parent {
   children?: ComponentChildren;
@@ -134,22 +135,23 @@ export function Notice({ tone, title, children }: Parent & { tone: Tone; title: 
 /** A heading that starts with `>` is over numbers, and is set to the right. */
 export function Table({ columns, children }: Parent & { columns: (string | false)[] }): JSX.Element {
   return (
-    <div class="scroll-x">
+    <Scroller look="scroll-x">
       <table>
         <thead>
           <tr>
-            {columns.map(
-              (name) =>
-                name !== false && (
-                  <th key={name} class={name.startsWith(">") ? "num" : undefined}>
-                    {name.replace(/^>/, "")}
-                  </th>
-                ),
+            {columns.map((name, index) =>
+              name ? (
+                <th key={index} class={name.startsWith(">") ? "num" : undefined}>
+                  {name.replace(/^>/, "")}
+                </th>
+              ) : (
+                name === "" && <td key={index} />
+              ),
             )}
           </tr>
         </thead>
         <tbody>{children}</tbody>
       </table>
-    </div>
+    </Scroller>
   );
 }

@@ -62,7 +62,10 @@ export function Rows<Item>(props: RowsProps<Item>): JSX.Element {
       <div class="row head" aria-hidden="true">
         {head}
       </div>
-      {items.length === 0 && <Empty icon="search" title="Nothing matches these filters" />}
+      {/* A list box may hold only options. The count above it says the same to a screen reader. */}
+      <div aria-hidden="true">
+        {items.length === 0 && <Empty icon="search" title="Nothing matches these filters" />}
+      </div>
       <div style={{ height: `${items.length * ROW_PX}px`, paddingTop: `${first * ROW_PX}px` }}>
         {items.slice(first, first + inSight + 2 * SPARE_ROWS).map((item, offset) => (
           // biome-ignore lint/a11y/useKeyWithClickEvents lint/a11y/useFocusableInteractive: the list has the focus and takes the keys
