@@ -13,7 +13,7 @@ test("what `purser init --chat` writes is a chat that works, with only the libra
   const { purser, launch, cwd, fleet } = shell();
   const { stdout } = await purser(["init", "--chat"]);
   const [install, up, server] = stdout.match(/(?<=^ {2})\S.*/gm);
-  expect([install, up]).toEqual(["npm install", expect.stringMatching(/ up fleet\.ts$/)]);
+  expect([install, up]).toEqual(["npm install", expect.stringMatching(/ up fleet\.ts --watch$/)]);
   expect(readFileSync(join(cwd, "server.ts"), "utf8").split("\n").length).toBeLessThan(30);
   for (const name of Object.keys(JSON.parse(readFileSync(join(cwd, "package.json"), "utf8")).dependencies)) {
     mkdirSync(dirname(join(cwd, "node_modules", name)), { recursive: true });

@@ -10,7 +10,7 @@ test("the printed steps work in an empty folder, with no key, no Redis URL and n
   const { purser, paste } = shell({ REDIS_URL: undefined });
   const { stdout } = await purser(["init"]);
   const [run, tests, check, ...others] = stepsIn(stdout);
-  expect(stdout).toContain(run.replace(/ run .*/, " up fleet.ts"));
+  expect(stdout).toContain(run.replace(/ run .*/, " up fleet.ts --watch"));
 
   expect(await paste(run)).toMatchObject({
     code: 0,

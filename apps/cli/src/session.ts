@@ -9,6 +9,7 @@ import type { Decider } from "./ask/questions.js";
 import type { RedisFlags } from "./flags.js";
 import { follow } from "./follow.js";
 import { ProcessGroup } from "./processes/group.js";
+import { membersOf } from "./processes/members.js";
 import { LOOPBACK } from "./program/serving.js";
 import { findRedis, openStore } from "./redis.js";
 import { settleRegistration } from "./registration.js";
@@ -60,7 +61,7 @@ export async function openSession(options: SessionOptions, flags: RedisFlags): P
   const output = { onLine: screen.say, onCrash: screen.say };
   const processes = new ProcessGroup({
     fleet,
-    path,
+    members: membersOf(fleet, { path, apiPort, graceMs: GRACE_MS }),
     redisUrl,
     apiPort,
     graceMs: GRACE_MS,

@@ -69,7 +69,10 @@ export async function serve(
   await whenAborted(stop);
   log.info("stopping");
   await briefly(stopFollowing?.());
-  await service.stop(orAfter(hurry, graceMs));
+  const stopped = service.stop(orAfter(hurry, graceMs));
+  // From here on it takes no new work.
+  process.send?.("draining", () => {});
+  await stopped;
   await briefly(tracing?.shutdown());
   log.info("stopped");
 }

@@ -1,2 +1,2 @@
-export { importDefault, importerFor, inspectFleet } from "./load-fleet.js";
+export { importDefault, importerFor, inspectFleet, loadFleet } from "./load-fleet.js";
 export { runWorker } from "./run-worker.js";

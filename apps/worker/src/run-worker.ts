@@ -1,4 +1,4 @@
-import { findAgent } from "@purser/core";
+import { type Fleet, findAgent } from "@purser/core";
 import { startWorker, type Worker } from "@purser/engine";
 import { guardAgainstFreezing, type Locate, type MetricsAddress, serve } from "@purser/service";
 import { loadFleet } from "./load-fleet.js";
@@ -6,6 +6,8 @@ import { loadFleet } from "./load-fleet.js";
 interface WorkerSettings extends MetricsAddress {
   /** Of the fleet's module. */
   path: string;
+  /** If the module has been loaded already. */
+  fleet?: Fleet;
   /** Default: all of the fleet's. */
   roles?: string[];
   /** How long calls in flight may take after a signal. */
@@ -15,14 +17,14 @@ interface WorkerSettings extends MetricsAddress {
 
 /** The process that runs a fleet's code. It runs until a signal. */
 export function runWorker(
-  { path, roles, isOneOff, ...settings }: WorkerSettings,
+  { path, fleet: loaded, roles, isOneOff, ...settings }: WorkerSettings,
   findRedis: Locate<string>,
 ): Promise<void> {
   return serve(
     "worker",
     async ({ log, onTurn }): Promise<Worker> => {
       // Before Redis is looked for, so that a mistake here starts nothing.
-      const fleet = await loadFleet(path);
+      const fleet = loaded ?? (await loadFleet(path));
       for (const role of roles ?? []) findAgent(fleet, role, "--role");
       const redisUrl = await findRedis((notice) => log.info(notice));
       // After the module has loaded, which may be slow, and before the first turn, which can come before "ready".

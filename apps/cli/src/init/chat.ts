@@ -12,7 +12,7 @@ export function chatSteps(): string[] {
     "Install the page's libraries, and start the fleet. It needs no API key, and prints the URL of its Redis:",
     "",
     "  npm install",
-    `  ${purserCommand()} up fleet.ts`,
+    `  ${purserCommand()} up fleet.ts --watch`,
     "",
     "Then, in another terminal, with REDIS_URL set to that URL:",
     "",

@@ -12,6 +12,6 @@ export function nextSteps(): string[] {
     "The first two start a Redis of their own, so they need redis-server, valkey-server or Docker on this machine.",
     "No model is called yet: a script stands in for one, and says so in its answers.",
     "To use a real one, follow the comment above `models` in fleet.ts.",
-    `To serve it over HTTP, with a dashboard: ${purser} up fleet.ts`,
+    `To work on it with a dashboard, reloading each time that you save: ${purser} up fleet.ts --watch`,
   ];
 }

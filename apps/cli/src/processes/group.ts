@@ -1,11 +1,11 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Fleet, PurserError } from "@purser/core";
-import { orAfter, type StopRequests, whenAborted } from "@purser/service";
+import { whenAborted } from "@purser/service";
 import { LOOPBACK } from "../program/serving.js";
 import { atExit } from "../shutdown.js";
-import { type Child, startChild } from "./child.js";
-import { type Member, membersOf } from "./members.js";
+import { type Child, type StopOptions, startChild, stopChildren } from "./child.js";
+import type { Member } from "./members.js";
 
 const FIRST_DELAY_MS = 250;
 /** For a process that got as far as being ready. One bad input ends several in a row, while its role's other runs wait. */
@@ -14,30 +14,41 @@ const MAX_DELAY_MS = 1_000;
 const MAX_START_DELAY_MS = 30_000;
 /** A process that lived this long was not crashing in a loop. */
 const HEALTHY_MS = 60_000;
-/** How long a process that was told to give up may take, before it is killed. */
-const KILL_AFTER_MS = 3_000;
 
-export interface ProcessGroupOptions {
-  fleet: Fleet;
-  /** Of the fleet's module. */
-  path: string;
+/** What a fleet's processes are told by their environment. */
+export interface Surroundings {
   redisUrl: string;
   /** On loopback. Without one there is no API, and so no address for callbacks but the user's own. */
   apiPort?: number;
-  apiFlags?: string[];
-  graceMs: number;
-  /** Whether a second signal kills the processes outright. Otherwise they get a moment to hand back their turns. */
-  killsInHurry?: boolean;
-  /** It serves the fleet, and does not stop with runs of its own. Only then are schedules and webhooks its business. */
-  isStanding?: boolean;
   logLevel: string;
-  signals: StopRequests;
+  /** Default: this process's. */
+  env?: NodeJS.ProcessEnv;
+}
+
+export function environmentOf(
+  fleet: string | undefined,
+  { redisUrl, apiPort, logLevel, env = process.env }: Surroundings,
+): NodeJS.ProcessEnv {
+  return {
+    ...env,
+    REDIS_URL: redisUrl,
+    PURSER_FLEET: fleet,
+    PURSER_LOG_LEVEL: logLevel,
+    PURSER_PUBLIC_URL: env.PURSER_PUBLIC_URL || (apiPort ? `http://${LOOPBACK}:${apiPort}` : undefined),
+    // Only one of them could have the port.
+    PURSER_METRICS_PORT: undefined,
+  };
+}
+
+export interface ProcessGroupOptions extends Surroundings, StopOptions {
+  fleet: Pick<Fleet, "name" | "leaseMs">;
+  members: Member[];
   /** Hears each line that a process prints. */
   onLine(line: string): void;
   onCrash(notice: string): void;
 }
 
-/** All of a fleet's processes, kept running until this command ends. */
+/** A fleet's processes, kept running until this command ends. */
 export class ProcessGroup {
   private readonly children = new Set<Child>();
   private readonly stopping = new AbortController();
@@ -49,8 +60,8 @@ export class ProcessGroup {
 
   /** True once every process is ready; false if a signal came first. */
   async start(): Promise<boolean> {
-    const { fleet, signals } = this.options;
-    const starts = membersOf(fleet, this.options).map(async (member) => {
+    const { members, signals } = this.options;
+    const starts = members.map(async (member) => {
       const child = this.launch(member);
       if (await child.ready) return void this.restartOnCrash(member, child);
       throw new PurserError(
@@ -62,36 +73,15 @@ export class ProcessGroup {
     return !signals.stop.aborted;
   }
 
-  async stop(): Promise<void> {
-    const { signals, graceMs, killsInHurry } = this.options;
+  stop(): Promise<void> {
     this.stopping.abort();
-    const gone = Promise.all([...this.children].map(({ ended }) => ended));
-    const send = (name: NodeJS.Signals): void => {
-      for (const child of this.children) child.signal(name);
-    };
-    send("SIGTERM");
-    await Promise.race([gone, whenAborted(orAfter(signals.hurry, graceMs))]);
-    send("SIGTERM");
-    await Promise.race([
-      gone,
-      killsInHurry ? whenAborted(orAfter(signals.hurry, KILL_AFTER_MS)) : sleep(KILL_AFTER_MS),
-    ]);
-    send("SIGKILL");
-    await gone;
+    return stopChildren([...this.children], this.options);
   }
 
   private launch({ args }: Member): Child {
-    const { fleet, redisUrl, apiPort, logLevel, onLine } = this.options;
-    const env = {
-      ...process.env,
-      REDIS_URL: redisUrl,
-      PURSER_FLEET: fleet.name,
-      PURSER_LOG_LEVEL: logLevel,
-      PURSER_PUBLIC_URL: process.env.PURSER_PUBLIC_URL || (apiPort ? `http://${LOOPBACK}:${apiPort}` : undefined),
-      // Only one of them could have the port.
-      PURSER_METRICS_PORT: undefined,
-    };
-    const child = startChild(args, { env, leaseMs: fleet.leaseMs, onLine });
+    const { fleet, onLine } = this.options;
+    const env = environmentOf(fleet.name, this.options);
+    const child = startChild(args, { env, leaseMs: () => fleet.leaseMs, onLine });
     this.children.add(child);
     void child.ended.then(() => this.children.delete(child));
     return child;

@@ -12,7 +12,19 @@ interface Settings {
   graceMs: number;
   apiPort?: number;
   apiFlags?: string[];
+  /** They serve the fleet, and do not stop with one command's runs. Only then are schedules and webhooks their business. */
   isStanding?: boolean;
+}
+
+export function apiMember(port: number, flags: string[]): Member {
+  return { name: "API", args: ["api", "--port", String(port), ...flags] };
+}
+
+export function overseers(flags: string[] = []): Member[] {
+  return [
+    { name: "supervisor", args: ["supervisor", ...flags] },
+    { name: "watchdog", args: ["watchdog"] },
+  ];
 }
 
 /** The processes that a fleet needs. Each is a command that calls `serve`. */
@@ -25,7 +37,5 @@ export function membersOf(
     name: `worker for "${role}"`,
     args: ["worker", resolve(path), "--role", role, "--grace", `${graceMs}ms`, ...oneOff],
   }));
-  const api = apiPort === undefined ? [] : [{ name: "API", args: ["api", "--port", String(apiPort), ...apiFlags] }];
-  const supervisor = { name: "supervisor", args: ["supervisor", ...oneOff] };
-  return [...workers, ...api, supervisor, { name: "watchdog", args: ["watchdog"] }];
+  return [...workers, ...(apiPort === undefined ? [] : [apiMember(apiPort, apiFlags)]), ...overseers(oneOff)];
 }

@@ -12,11 +12,13 @@ export function addProcesses(program: Command): void {
     flags.mcp(),
     flags.a2a(),
     flags.grace(),
+    new Option("--watch", "reload when the fleet's module, or a file that it imports or reads, is saved"),
   ]).action(async (path, options) => (await import("../commands/up.js")).up(path, options));
   add(program, "worker <fleet>", "run one worker process", [
     flags.role(),
     flags.grace(),
     oneOff(),
+    new Option("--watched").hideHelp(),
     ...flags.metrics(),
   ]).action(async (path, options) => (await import("../commands/worker.js")).worker(path, options));
   add(program, "supervisor", "enforce deadlines, end stuck runs, delete old ones", [
