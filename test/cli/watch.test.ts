@@ -128,10 +128,10 @@ test("it recovers from a broken first load, and follows imports, prompts, .env, 
   // The API is given what the module adds to the environment, as it is without --watch.
   up.save(".env", `PURSER_API_TOKENS='[{"name":"ann","token":"${"t".repeat(40)}","scopes":["read"]}]'`);
   await up.reloaded();
-  expect((await fetch(`${url}/roles`)).status).toBe(401);
+  expect((await fetch(`${url}/v1/roles`)).status).toBe(401);
 
   const worker = descendantsOf(up.child.pid).findLast(({ args }) => args.includes("--watched"));
   process.kill(Number(worker?.pid), "SIGKILL");
   await up.says(/The worker ended \(SIGKILL\)/);
   expect(await told("counter", 1)).toBe(7);
-}, 120_000);
+}, 90_000);
