@@ -11,7 +11,7 @@ await build({
   bundle: true,
   minify: true,
   format: "esm",
-  target: ["chrome123", "firefox120", "safari17.5"],
+  target: ["chrome123", "firefox125", "safari17.5"],
 });
 
 const licenceOf = (name) => readFileSync(new URL(`../../node_modules/${name}/LICENSE`, import.meta.url), "utf8");

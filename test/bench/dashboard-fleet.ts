@@ -15,6 +15,16 @@ const fanOut = (role, child) =>
     },
   });
 
+// Each is about 1 MB as JSON.
+const VALUES = {
+  words: () => "the quick brown fox ".repeat(50_000),
+  letters: () => "x".repeat(1_000_000),
+  emoji: () => "👍🏽é😀 ".repeat(66_000),
+  lines: () => "a\n".repeat(333_000),
+  numbers: () => Array.from({ length: 160_000 }, (_, index) => index),
+};
+const writer = defineAgent({ role: "writer", run: (_, shape) => VALUES[shape]() });
+
 // Given 100, the lead starts 100 branches of 99 leaves each.
 const branch = fanOut("branch", leaf);
-export default defineFleet({ name: "bench", agents: [fanOut("lead", branch), branch, leaf] });
+export default defineFleet({ name: "bench", agents: [fanOut("lead", branch), branch, leaf, writer] });

@@ -1,4 +1,5 @@
-// How quick the dashboard is on a run of 10,001 agents. The method is in docs/dashboard.md.
+// How quick the dashboard is on a run of 10,001 agents, and on values of 1 MB. The method is in docs/dashboard.md.
+import { readFileSync } from "node:fs";
 import { launchBrowser } from "../dashboard/browser.js";
 import { onStage, timeLimit } from "./stage.js";
 
@@ -37,6 +38,32 @@ async function round(browser, url: string, id: string): Promise<void> {
   await page.close();
 }
 
+/** Of the browser's largest page process, in MB. Linux only. */
+async function peakMemoryOf(browser): Promise<number> {
+  const { processInfo } = await (await browser.newBrowserCDPSession()).send("SystemInfo.getProcessInfo");
+  const pages = processInfo.filter(({ type }) => type === "renderer");
+  const peakOf = ({ id }) => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${id}/status`, "utf8"))?.[1]) / 1e3;
+  return Math.max(...pages.map(peakOf));
+}
+
+/** In the page: from a press of a button to the second frame after it. */
+function timePress(button: HTMLElement): Promise<number> {
+  const startedAt = performance.now();
+  button.click();
+  return new Promise((resolve) =>
+    requestAnimationFrame(() => requestAnimationFrame(() => resolve(performance.now() - startedAt))),
+  );
+}
+
+async function valueRound(browser, url: string, id: string, shape: string): Promise<void> {
+  const page = await browser.newPage({ viewport: { width: 1360, height: 860 } });
+  await page.goto(`${url}/#/runs/${id}`);
+  const output = page.getByRole("region", { name: "Output" });
+  note(`All of 1 MB of ${shape}, ms`, await output.getByRole("button", { name: /^Show all/ }).evaluate(timePress));
+  note(`The page's peak with ${shape}, MB`, await peakMemoryOf(browser));
+  await page.close();
+}
+
 await onStage("./dashboard-fleet.ts", async ({ client, start, worker }) => {
   const [api] = await Promise.all([start(["api", "--port", "0"]), worker()]);
   const run = await client.start("lead", 100);
@@ -48,6 +75,10 @@ await onStage("./dashboard-fleet.ts", async ({ client, start, worker }) => {
   try {
     const { url } = api.logs.find(({ msg }) => msg === "listening");
     for (let done = 0; done < ROUNDS; done++) await round(browser, url, run.id);
+    for (const shape of ["words", "letters", "emoji", "lines", "numbers"]) {
+      const { runId } = await (await client.start("writer", shape)).result({ signal: timeLimit() });
+      for (let done = 0; done < ROUNDS; done++) await valueRound(browser, url, runId, shape);
+    }
   } finally {
     await browser.close();
   }

@@ -1,8 +1,10 @@
 import type { RunEvent } from "@purser/core";
+import { endOf } from "@purser/core/text";
 import { z } from "zod";
 import { previewOf } from "./outline.js";
 
-const REASONING_LENGTH = 2_000;
+/** More than the dashboard keeps, so that it can tell when there was more. */
+const REASONING_LENGTH = 2_100;
 
 export const activitySchema = z
   .object({
@@ -24,7 +26,7 @@ export function activityOf(event: RunEvent): Activity | undefined {
   const { agent, type } = event;
   switch (type) {
     case "reasoning":
-      return { type, agent, callId: event.callId, text: event.text.slice(-REASONING_LENGTH) };
+      return { type, agent, callId: event.callId, text: endOf(event.text, REASONING_LENGTH) };
     case "source":
       return { type, agent, callId: event.callId, text: previewOf(event.title || event.filename), url: event.url };
     case "text_reset":

@@ -1,4 +1,5 @@
 import type { Envelope } from "@purser/core";
+import { shortened } from "@purser/core/text";
 import { z } from "zod";
 import { envelope } from "./routes/records.js";
 import { stopReason } from "./schemas.js";
@@ -47,7 +48,7 @@ function gistOf(kind: Envelope["kind"], payload: Payload): unknown {
 export function previewOf(value: unknown): string {
   if (value === undefined || value === null) return "";
   const text = typeof value === "string" ? value : JSON.stringify(value);
-  return text.length > PREVIEW_LENGTH ? `${text.slice(0, PREVIEW_LENGTH).toWellFormed()}…` : text;
+  return shortened(text, PREVIEW_LENGTH);
 }
 
 export function outlineOf({ payload: given, ...whole }: Envelope): Outline {

@@ -29,7 +29,7 @@ export function withQuery(path: string, query: Query): string {
 }
 
 /** The URL is relative, so that a proxy may serve all of it under a prefix. */
-function urlOf(path: string): string {
+export function urlOf(path: string): string {
   return path.startsWith("/internal/") ? path.slice(1) : `v1${path}`;
 }
 

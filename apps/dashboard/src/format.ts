@@ -1,10 +1,12 @@
 import type { Dimension } from "@purser/core";
+import { shortened } from "@purser/core/text";
 
 const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const cents = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD" });
 const fractions = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD", minimumFractionDigits: 4 });
 const specks = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD", maximumSignificantDigits: 2 });
 const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
 
 export const UNITS: Record<Dimension, string> = { usd: "Cost", tokens: "Tokens", toolCalls: "Tool calls" };
 export const DIMENSIONS = Object.keys(UNITS) as Dimension[];
@@ -13,6 +15,7 @@ export const count = (value: number): string => whole.format(value);
 export const plural = (value: number, noun: string): string => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const percent = (share: number): string => `${Math.round(share * 100)}%`;
 export const dateTime = (at: number): string => calendar.format(at);
+export const timeOfDay = (at: number): string => clock.format(at);
 export const words = (code: string): string => code.replaceAll("_", " ");
 
 export function amount(dimension: Dimension, value: number): string {
@@ -53,5 +56,5 @@ export function asText(value: unknown): string {
 }
 
 export function clip(text: string, length: number): string {
-  return text.length > length ? `${text.slice(0, length - 1).toWellFormed()}…` : text;
+  return text.length > length ? shortened(text, length - 1) : text;
 }

@@ -5,13 +5,16 @@ import { useContext, useLayoutEffect, useRef } from "preact/hooks";
 import { Caller } from "./api.js";
 import { OutageNotice } from "./fleet/shards.js";
 import { KillNotice } from "./fleet/switches.js";
+import { keepFocus } from "./focus.js";
 import { linkTo, usePlace } from "./place.js";
 import { useApi } from "./poll.js";
 import { isOpenTo, SECTIONS, type Section } from "./sections.js";
 import { SideBar } from "./side-bar.js";
 import { Empty, Heading } from "./ui/parts.js";
+import { StaleNotice } from "./ui/stale-notice.js";
 
-const POLL_MS = 2_000;
+/** Often enough that a kill switch is seen within 2 s. */
+const POLL_MS = 1_000;
 
 /** `closed` is the page that was asked for, if there is one and the token may not see it. */
 function NoPage({ closed }: { closed?: Section }): JSX.Element {
@@ -44,6 +47,7 @@ export function Shell(): JSX.Element {
   useLayoutEffect(() => {
     document.title = `${current?.label ?? "No such page"} · Purser`;
   }, [current]);
+  useLayoutEffect(() => keepFocus(main.current as HTMLElement), []);
 
   return (
     <div class="shell">
@@ -52,6 +56,7 @@ export function Shell(): JSX.Element {
       </button>
       <SideBar sections={sections} current={current} waiting={waiting} />
       <main ref={main} tabIndex={-1}>
+        <StaleNotice />
         <OutageNotice down={shardsDown} />
         {overview.data && <KillNotice switches={overview.data.switches} />}
         {current ? (

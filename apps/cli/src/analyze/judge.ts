@@ -13,6 +13,7 @@ import {
   type RunResult,
 } from "@purser/core";
 import { createLogger } from "@purser/core/log";
+import { startOf } from "@purser/core/text";
 import { contextTokensOf, hasPrice, startWorker } from "@purser/engine";
 import { startThrowawayRedis } from "@purser/redis-server/throwaway";
 import { inspectFleet } from "@purser/worker";
@@ -123,7 +124,7 @@ export async function judgeRun(judge: Judge, transcript: Transcript, all: Suspec
     steps_read: excerpt.steps.length,
     suspects: distinct.slice(0, MAX_NAMED).map(({ step, reason }) => {
       const { agent, id } = at(step);
-      return { agent, step, id, reason: reason.slice(0, MAX_REASON_CHARACTERS).toWellFormed() };
+      return { agent, step, id, reason: startOf(reason, MAX_REASON_CHARACTERS).toWellFormed() };
     }),
     spent,
   };

@@ -1,3 +1,4 @@
+import { shortened } from "@purser/core/text";
 import type { BoardState } from "@purser/store/run/board";
 import { tableLines } from "./table.js";
 
@@ -5,7 +6,7 @@ const SHOWN_CHARACTERS = 120;
 
 function brief(value: unknown): string {
   const json = JSON.stringify(value) ?? "";
-  return json.length > SHOWN_CHARACTERS ? `${json.slice(0, SHOWN_CHARACTERS).toWellFormed()}…` : json;
+  return shortened(json, SHOWN_CHARACTERS);
 }
 
 export function boardLines({ entries }: BoardState): string[] {

@@ -1,5 +1,7 @@
 // What was done to a run from outside, and what came of it.
+
 import { type Budget, CLIENT, OUTSIDE_EVENTS, type RunEvent } from "@purser/core";
+import { shortened } from "@purser/core/text";
 import { formatBudget, formatCount } from "./format.js";
 
 const MAX_MESSAGE_LENGTH = 120;
@@ -25,7 +27,7 @@ function formatExtension({ budget = {}, timeoutMs }: { budget?: Budget; timeoutM
 /** As JSON, so that it is one line and cannot pass for Purser's words. */
 function quote(message: unknown): string {
   const json = JSON.stringify(message) ?? "nothing";
-  return json.length > MAX_MESSAGE_LENGTH ? `${json.slice(0, MAX_MESSAGE_LENGTH).toWellFormed()}…` : json;
+  return shortened(json, MAX_MESSAGE_LENGTH);
 }
 
 export function historyLine(event: HistoryEvent): string {

@@ -1,4 +1,5 @@
 import type { RunStatus } from "@purser/core";
+import { endOf } from "@purser/core/text";
 import { createLogUpdate } from "log-update";
 import { printable, say } from "../terminal.js";
 import { type Display, type Piece, retractionLine, speakerOf } from "./display.js";
@@ -10,7 +11,7 @@ function draftLines(drafts: Piece[], { rows, columns }: NodeJS.WriteStream): str
   const latest = drafts.slice(-rows);
   const room = Math.ceil((rows * columns) / latest.length);
   return latest
-    .flatMap((draft) => speechLines(speakerOf(draft), draft.text.slice(-room)))
+    .flatMap((draft) => speechLines(speakerOf(draft), endOf(draft.text, room)))
     .slice(-rows)
     .map((line) => printable(line.replaceAll("\t", "  ")));
 }

@@ -1,5 +1,6 @@
 import type { NamedMemory } from "@purser/client";
 import type { MemoryEntry } from "@purser/core";
+import { shortened } from "@purser/core/text";
 import { formatCount, formatTime } from "./format.js";
 import { tableLines } from "./table.js";
 
@@ -18,7 +19,7 @@ export function memoryLines(memories: NamedMemory[]): string[] {
 /** As JSON on one line, so that stored text cannot pass for another row. */
 function glimpseOf(value: unknown): string {
   const json = JSON.stringify(value);
-  return json.length > VALUE_WIDTH ? `${json.slice(0, VALUE_WIDTH - 1).toWellFormed()}…` : json;
+  return json.length > VALUE_WIDTH ? shortened(json, VALUE_WIDTH - 1) : json;
 }
 
 export function entryLines(entries: MemoryEntry[]): string[] {

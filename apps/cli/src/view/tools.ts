@@ -1,4 +1,5 @@
 import type { RunEvent } from "@purser/core";
+import { shortened } from "@purser/core/text";
 import type { Screen } from "./screen.js";
 
 const MAX_LIVE_LINES = 5;
@@ -8,7 +9,7 @@ const PLAIN_GAP_MS = 1_000;
 
 function lineOf({ agent, tool, progress }: Extract<RunEvent, { type: "tool_progress" }>): string {
   const text = JSON.stringify(progress) ?? "";
-  const shown = text.length > MAX_PROGRESS_LENGTH ? `${text.slice(0, MAX_PROGRESS_LENGTH).toWellFormed()}…` : text;
+  const shown = shortened(text, MAX_PROGRESS_LENGTH);
   return `${agent} calls ${tool}: ${shown}`;
 }
 

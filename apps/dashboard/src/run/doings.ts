@@ -1,5 +1,7 @@
 // What one agent's calls are doing and have said, built up from the `activity` of a run's `progress` route. No I/O.
+
 import type { Activity } from "@purser/api/replies";
+import { endOf } from "@purser/core/text";
 
 const REASONING_LENGTH = 2_000;
 
@@ -18,7 +20,8 @@ export class Doings {
     if (type === "source") this.sources.push(activity);
     if (type === "reasoning") {
       const whole = (earlier?.text ?? "") + text;
-      this.reasoning = { callId, text: whole.slice(-REASONING_LENGTH), isCut: whole.length >= REASONING_LENGTH };
+      const isCut = earlier?.isCut || whole.length > REASONING_LENGTH;
+      this.reasoning = { callId, text: endOf(whole, REASONING_LENGTH), isCut };
     }
     if (type !== "text_reset") return;
     this.sources = this.sources.filter((source) => source.callId !== callId);

@@ -7,6 +7,7 @@ import { clip, count, DIMENSIONS, dateTime, duration, plural, visible } from "..
 import { linkTo, type Place } from "../place.js";
 import { act, type Fetched, useApi } from "../poll.js";
 import { Confirm } from "../ui/confirm.js";
+import { FilesOf } from "../ui/file-link.js";
 import { Loaded } from "../ui/loaded.js";
 import { Badge, Empty, Heading, Notice, Spend, Stat, Status, toneOf } from "../ui/parts.js";
 import { Analysis } from "./analysis.js";
@@ -137,7 +138,7 @@ export function Run({ id, tab, query }: Pick<Place, "query"> & { id: string; tab
   return (
     <Loaded from={run}>
       {(record) => (
-        <>
+        <FilesOf.Provider value={record.latest.run.tenant}>
           <Summary record={record} />
           <nav class="tabs" aria-label="Views of the run">
             {TABS.map(([path, label]) => (
@@ -161,7 +162,7 @@ export function Run({ id, tab, query }: Pick<Place, "query"> & { id: string; tab
             </div>
             <Panel record={record} query={query} />
           </div>
-        </>
+        </FilesOf.Provider>
       )}
     </Loaded>
   );

@@ -1,3 +1,4 @@
+import { startOf } from "@purser/core/text";
 import type { LogFinding, LogFindingKind, Severity } from "./types.js";
 
 const MAX_NAMED = 10;
@@ -11,7 +12,7 @@ export function counted(amount: number, noun: string): string {
 
 /** A copy, since a slice would keep all of a long text in memory. */
 export function clipped(text: string): string {
-  const start = Array.from(text.slice(0, MAX_QUOTED_CHARACTERS)).join("").toWellFormed();
+  const start = Array.from(startOf(text, MAX_QUOTED_CHARACTERS)).join("").toWellFormed();
   return text.length > MAX_QUOTED_CHARACTERS ? `${start}…` : start;
 }
 

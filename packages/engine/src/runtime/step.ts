@@ -7,6 +7,7 @@ import {
   type Tool,
   toUserUnit,
 } from "@purser/core";
+import { startOf } from "@purser/core/text";
 import type { Capability, Outcome, StepError, StepRequest } from "@purser/store/agent/steps";
 import type { Grant, Report, Try } from "@purser/store/agent/turns";
 
@@ -94,7 +95,7 @@ const MAX_MESSAGE_LENGTH = 4_000;
 
 /** An error can quote a whole response body. */
 export function shorten(message: string): string {
-  return message.length <= MAX_MESSAGE_LENGTH ? message : `${message.slice(0, MAX_MESSAGE_LENGTH)}… (cut)`;
+  return message.length <= MAX_MESSAGE_LENGTH ? message : `${startOf(message, MAX_MESSAGE_LENGTH)}… (cut)`;
 }
 
 export function failed(error: StepError): string {

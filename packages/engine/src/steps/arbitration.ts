@@ -14,6 +14,7 @@ import {
   type Side,
   type Verdict,
 } from "@purser/core";
+import { startOf } from "@purser/core/text";
 import type { LabelledCase } from "@purser/store/fleet/standing";
 import { z } from "zod";
 import { modelIdOf, type Stamp } from "../handler/provenance.js";
@@ -107,7 +108,7 @@ function judgeWith(
 function personFor({ execution }: Scope, claims: Claim[], question: string | undefined): Runtime["person"] {
   return async ({ leader, conflict, reason }) => {
     const shown = (value: unknown): string =>
-      (typeof value === "string" ? value : JSON.stringify(value)).slice(0, MAX_SHOWN).toWellFormed();
+      startOf(typeof value === "string" ? value : JSON.stringify(value), MAX_SHOWN).toWellFormed();
     const summary = {
       ...(question && { question: shown(question) }),
       conflict,

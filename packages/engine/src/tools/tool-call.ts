@@ -10,6 +10,7 @@ import {
   type Tool,
   type ToolCallInfo,
 } from "@purser/core";
+import { shortened } from "@purser/core/text";
 import type { StepError } from "@purser/store/agent/steps";
 import type { Grant, Report } from "@purser/store/agent/turns";
 import { traceTool } from "@purser/tracing";
@@ -45,7 +46,7 @@ function resultSchemaOf(output: z.ZodType): string {
 
 /** With no outcome the step stays open, and Redis asks a person. "It failed" would invite a second try. */
 function inDoubt(why: string): Report {
-  const shown = why.length > MAX_DOUBT_LENGTH ? `${why.slice(0, MAX_DOUBT_LENGTH)}…` : why;
+  const shown = shortened(why, MAX_DOUBT_LENGTH);
   return { doubt: JSON.stringify(shown.toWellFormed()), health: "failed" };
 }
 

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { type Amounts, type Approval, type Decision, type JsonSchema, PurserError, toUserUnit } from "@purser/core";
+import { shortened } from "@purser/core/text";
 import type { Shard } from "../shard.js";
 import { RUN_ID } from "../shards/layout.js";
 import type { Store } from "../store.js";
@@ -21,7 +22,7 @@ export interface StoredApproval extends Omit<Approval, "summary" | "tool" | "cal
 
 function describeCall({ kind, details: { tool, args }, doubt = "It was interrupted." }: StoredApproval): string {
   const json = JSON.stringify(args) ?? "";
-  const shown = json.length > SHOWN_ARGUMENTS ? `${json.slice(0, SHOWN_ARGUMENTS).toWellFormed()}…` : json;
+  const shown = shortened(json, SHOWN_ARGUMENTS);
   return kind === "tool" ? `Call ${tool}(${shown})` : `Did ${tool}(${shown}) have its effect? ${doubt}`;
 }
 

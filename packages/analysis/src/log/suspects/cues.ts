@@ -1,3 +1,5 @@
+import { endOf, startOf } from "@purser/core/text";
+
 // The words that hint at trouble. A log is anyone's text, so every repetition here has a small upper bound and none
 // is nested: the work at each character is constant.
 
@@ -72,11 +74,11 @@ const MAX_EVIDENCE = 200;
 
 /** The line around a place, as a copy: a slice would keep all of a long text in memory. */
 export function evidenceAt(text: string, index = 0): string {
-  const lead = text.slice(Math.max(0, index - BEFORE), index);
+  const lead = endOf(text.slice(0, index), BEFORE);
   const start = index - lead.length + lead.lastIndexOf("\n") + 1;
-  const [line = ""] = text.slice(start, start + MAX_EVIDENCE + 1).split("\n");
+  const [line = ""] = text.slice(start, start + MAX_EVIDENCE + 2).split("\n");
   const cutBefore = start > 0 && text[start - 1] !== "\n" ? "…" : "";
-  const kept = Array.from(line.slice(0, MAX_EVIDENCE).trim()).join("").toWellFormed();
+  const kept = Array.from(startOf(line, MAX_EVIDENCE).trim()).join("").toWellFormed();
   return `${cutBefore}${kept}${line.length > MAX_EVIDENCE ? "…" : ""}`;
 }
 

@@ -1,3 +1,4 @@
+import { endOf, startOf } from "@purser/core/text";
 import { clipped } from "../findings.js";
 import type { Suspect } from "../types.js";
 import { type Transcript, wordsOf } from "./steps.js";
@@ -26,7 +27,7 @@ const bytesOf = (value: unknown): number => new TextEncoder().encode(JSON.string
 function cut(text: string, bytes: number): string {
   if (text.length <= bytes && bytesOf(text) <= bytes) return text.toWellFormed();
   for (let half = Math.min(Math.max(bytes, 0), text.length) >> 1; ; half = Math.floor(half * 0.8)) {
-    const kept = `${text.slice(0, half)} […] ${text.slice(text.length - half)}`.toWellFormed();
+    const kept = `${startOf(text, half)} […] ${endOf(text, half)}`.toWellFormed();
     if (half === 0 || bytesOf(kept) <= bytes) return kept;
   }
 }
