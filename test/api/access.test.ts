@@ -42,6 +42,7 @@ const ACTIONS = {
   setSchedule: "admin",
   deleteSchedule: "admin",
   resendWebhooks: "admin",
+  discardWebhooks: "admin",
 };
 
 const asBolt = (name: string, sent: Sent = {}) => api.call(name, { ...sent, as: "bolt" });
@@ -72,6 +73,18 @@ const REACHES: Record<string, () => Promise<void>> = {
   async getThread() {
     expect((await asBolt("getThread", plans)).body.items).toEqual([]);
     expect(await api.all("getThread", { ...plans, as: "acme" })).toHaveLength(2);
+  },
+  async listThreads() {
+    expect((await asBolt("listThreads")).body.items).toEqual([]);
+    expect(await api.all("listThreads", { as: "acme" })).toMatchObject([{ name: "plans", role: "chat" }]);
+  },
+  async listTurns() {
+    const query = { thread: "plans" };
+    expect((await asBolt("listTurns", { query })).body).toEqual({ items: [], cursor: null, more: false, total: 0 });
+    expect(await api.all("listTurns", { query, as: "acme" })).toHaveLength(1);
+  },
+  async listOwnMemories() {
+    expect((await asBolt("listOwnMemories")).body.items).toMatchObject([{ name: "notes" }]);
   },
   async deleteThread() {
     expect((await asBolt("deleteThread", plans)).outcome).toBe("204");
@@ -164,7 +177,7 @@ describe.each(ROUTES)("$method $path", (route) => {
         ? { query: { key: "plan", tenant: "acme" }, json: json && { value: 1 } }
         : json
           ? { json: { ...(name === "setSchedule" ? YEARLY : { role: "desk", input: "context" }), tenant: "acme" } }
-          : { query: { tenant: "acme" } };
+          : { query: { tenant: "acme", ...(name === "listTurns" && { thread: "plans" }) } };
       expect((await asBolt(name, naming)).outcome).toBe("403 forbidden_tenant");
       expect(REACHES, "a route about a tenant needs its own case").toHaveProperty(name);
       return REACHES[name]();

@@ -151,7 +151,8 @@ test("memory and keys return to the baseline after many large runs", { timeout: 
     return { used: read("used_memory") - read("mem_clients_normal"), peak: read("used_memory_peak") };
   };
   const keys = async () => (await store.home.redis.keys("*")).sort();
-  const passing = /:(run|thread|artifact|tenant):|:(artifacts|ended|reservations|slices)$/;
+  const passing =
+    /:(run|thread|artifact|tenant):|:(artifacts|ended|reservations|slices|activeThreads|threadLabels|threadExpiries)$/;
   const expiring = /:(spend:[dm]|void:|pool:)/;
 
   async function load(from: number, count: number) {

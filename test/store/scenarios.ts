@@ -3,6 +3,7 @@ import { startSupervisor, startWatchdog } from "@purser/control";
 import { createLogger } from "@purser/core/log";
 import { startWorker } from "@purser/engine";
 import { flipSwitch, listBreakers, listSwitches, resetBreakers } from "@purser/store/fleet/controls";
+import { listProcesses, reportProcess } from "@purser/store/fleet/processes";
 import { writeStanding } from "@purser/store/fleet/standing";
 import { readDurability } from "@purser/store/fleet/stats";
 import { purge } from "@purser/store/fleet/upkeep";
@@ -316,6 +317,14 @@ export const SCENARIOS: Record<string, (scene: Scene) => Promise<unknown>> = {
     expect(await client.thread("talk").messages()).toEqual([]);
   },
 
+  async reportProcess({ store }) {
+    const load = { cpu: 0.5, memoryBytes: 1, problems: [], isDraining: false };
+    await reportProcess(store, "one", { kind: "api", host: "h", pid: 1, purserVersion: "1", startedAt: 1, ...load });
+    expect(await listProcesses(store)).toMatchObject([{ id: "one", state: "ready" }]);
+    await reportProcess(store, "one");
+    expect(await listProcesses(store)).toEqual([]);
+  },
+
   async writeStanding({ store }) {
     await writeStanding(store, { roles: {} }, 3);
     expect(await store.home.redis.hgetall(`${store.home.prefix}standing`)).toEqual({
@@ -445,6 +454,8 @@ export const READS: Record<string, (id: string, question: string) => object> = {
   readRegistry: () => ({}),
   readThread: () => ({ thread: threadKey("errands"), from: 0 }),
   readThreadHead: () => ({ thread: threadKey("errands") }),
+  listThreads: () => ({ count: 9 }),
+  listProcesses: () => ({}),
   readDepths: () => ({ roles: ["lead"] }),
   readSpend: () => ({}),
   readCaps: () => ({ tenant: "acme" }),

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { createLogger, type Logger } from "@purser/core/log";
 import { guardAgainstFreezing } from "./freeze/guard.js";
-import type { Monitor, Monitored } from "./monitor/monitor.js";
+import type { Monitor } from "./monitor/monitor.js";
+import { type Reported, startReports } from "./reports.js";
 import { catchSignals, orAfter, whenAborted } from "./signals.js";
 import { startTracing } from "./tracing.js";
 
@@ -27,7 +28,7 @@ export interface MetricsAddress {
   metricsHost?: string;
 }
 
-interface Service extends Monitored {
+interface Service extends Reported {
   stop(giveUp: AbortSignal): Promise<unknown>;
 }
 
@@ -62,6 +63,7 @@ export async function serve(
   if (!service) return;
   guardAgainstFreezing(FROZEN_MS, log);
   monitor?.watch(service);
+  startReports(name, service, stop, log);
   const stopFollowing = tracing?.follow(service.store, log);
   log.info("ready");
   process.send?.("ready", () => {});

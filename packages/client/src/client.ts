@@ -1,5 +1,6 @@
 import { type Agent, type Fleet, PurserError, type Standing } from "@purser/core";
 import { readStanding } from "@purser/store/fleet/standing";
+import type { ThreadPage } from "@purser/store/run/thread-list";
 import { Store } from "@purser/store/store";
 import { type Approvals, approvalsOf } from "./approvals.js";
 import { artifactsOf, type ClientArtifacts } from "./artifacts.js";
@@ -9,7 +10,7 @@ import { type Run, runHandle } from "./run.js";
 import { type Schedules, schedulesOf } from "./schedules.js";
 import { Starter, type StartOptions } from "./starter.js";
 import { type Tenant, tenantHandle } from "./tenant.js";
-import { type Thread, threadHandle } from "./thread.js";
+import { pageOfThreads, type Thread, threadHandle } from "./thread.js";
 import { type Webhooks, webhooksOf } from "./webhooks.js";
 
 export type { StartOptions };
@@ -39,6 +40,8 @@ export interface Client<Of extends Fleet = Fleet> {
   /** A run that any process started. */
   run<Output = unknown>(id: string): Run<Output>;
   thread(name: string, options?: { tenant?: string }): Thread;
+  /** A page of one tenant's threads, or else of all, last active first. `limit` is at most 500. Default: 100. */
+  threads(options?: { tenant?: string; after?: string; limit?: number }): Promise<ThreadPage>;
   tenant(name: string): Tenant;
   /** Each role's record with the arbiter, and the pairs of roles that make the same mistakes. */
   standing(): Promise<Standing>;
@@ -64,6 +67,7 @@ export function openClient<Of extends Fleet = Fleet>(store: Store): Client<Of> {
     start: async (role, input, options = {}) => runHandle(store, await starter.start(role, input, options)),
     run: (id) => runHandle(store, id),
     thread: (name, { tenant } = {}) => threadHandle(store, name, tenant),
+    threads: (options) => pageOfThreads(store, options),
     tenant: (name) => tenantHandle(store, name),
     standing: () => readStanding(store),
     memory: (name, address = {}) => memoryOf(store, name, address) as ClientMemory<never>,

@@ -9,6 +9,7 @@ import {
 } from "@purser/core";
 import { ArtifactStore } from "@purser/store/run/artifacts";
 import { Files } from "@purser/store/run/files";
+import { listThreads, THREAD_CURSOR, type ThreadPage } from "@purser/store/run/thread-list";
 import {
   deleteThread,
   messageIn,
@@ -21,6 +22,7 @@ import {
 import type { Shard } from "@purser/store/shard";
 import { shardOfThread } from "@purser/store/shards/placement";
 import type { Store } from "@purser/store/store";
+import { z } from "zod";
 import { forgetThread } from "./memory.js";
 
 /** `runId` is of the run that added it. A message from 0.1.0 has none. */
@@ -73,6 +75,20 @@ export function threadBusy(name: string, liveRun: string | undefined): PurserErr
     "thread_busy",
     `The thread "${name}" has a run that has not ended${liveRun ? ` (${liveRun})` : ""}. Await or cancel it first.`,
   );
+}
+
+export const threadCursorSchema = z.string().regex(THREAD_CURSOR, "expected the cursor of a page of threads");
+
+const listingSchema = z
+  .strictObject({
+    tenant: labelSchema.optional(),
+    after: threadCursorSchema.optional(),
+    limit: z.int().min(1).max(500).default(100),
+  })
+  .prefault({});
+
+export async function pageOfThreads(store: Store, options: unknown): Promise<ThreadPage> {
+  return listThreads(store, parse(listingSchema, options, "invalid_option", "An option of threads"));
 }
 
 export function threadHandle(store: Store, name: string, tenant: string | undefined): Thread {

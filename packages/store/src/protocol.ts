@@ -26,6 +26,7 @@ import type {
 } from "./fleet/findings.js";
 import type { Claim, Claims } from "./fleet/intake.js";
 import type { Beat, Heartbeat } from "./fleet/presence.js";
+import type { StoredProcesses } from "./fleet/processes.js";
 import type { Policy, Registered, StoredCaps } from "./fleet/registry.js";
 import type { GivenSchedule, StoredSchedule } from "./fleet/schedules.js";
 import type { Note } from "./fleet/webhooks.js";
@@ -38,6 +39,7 @@ import type { AgentRecord, NewRun, RunRecord } from "./run/runs.js";
 import type { EndedSpan } from "./run/spans.js";
 import type { Moved, Reserved, Started } from "./run/start.js";
 import type { LedgerLine, StoredPage } from "./run/streams.js";
+import type { ListedThread, ThreadPlace } from "./run/thread-list.js";
 import type { ThreadEntry } from "./run/threads.js";
 import type { SliceAnswer, SliceReport } from "./shards/exchange.js";
 import type { Layout } from "./shards/layout.js";
@@ -140,6 +142,11 @@ export interface Protocol {
   readThread: Transition<{ thread: string; from: number; upTo?: number }, ThreadEntry[]>;
   readThreadHead: Transition<{ thread: string }, { length: number; liveRun?: string }>;
   deleteThread: Transition<{ thread: string; tenant?: string }, boolean>;
+  listThreads: Transition<{ tenant?: string; after?: ThreadPlace; count: number }, ListedThread[]>;
+
+  // processes
+  reportProcess: Transition<{ id: string; report?: JsonText }, Record<string, never>>;
+  listProcesses: Transition<Record<string, never>, StoredProcesses>;
 
   // memory, reuse
   readMemory: OnSpace<{ ids: string[]; op?: string }, Slots<unknown>>;

@@ -32,6 +32,8 @@ export class Store {
   layout: Layout = ONE_SHARD;
   /** Why each shard that was last found down was so. */
   readonly outages = new Map<number, PurserError>();
+  /** What to do last, while the shards are still open. */
+  beforeClose: (() => Promise<unknown>) | undefined;
   private readonly openings = new Map<number, Promise<Shard>>();
   private readonly opened = new Map<number, Shard>();
   private readonly services = new Set<(index: number) => void>();
@@ -223,6 +225,7 @@ export class Store {
 
   async close(): Promise<void> {
     this.isClosed = true;
+    if (this.beforeClose) await this.beforeClose();
     await Promise.all([...this.opened.values()].map((shard) => shard.close()));
   }
 }

@@ -10,6 +10,7 @@ import { eventRoute } from "./events.js";
 import { liveRoutes } from "./live.js";
 import { memoryRoutes } from "./memories.js";
 import { overviewRoutes } from "./overview.js";
+import { processRoute } from "./processes.js";
 import { progressRoute } from "./progress.js";
 import { recordRoutes } from "./records.js";
 import { reuseRoute } from "./reuse.js";
@@ -38,6 +39,7 @@ export const ROUTES: Route[] = [
   ...artifactRoutes,
   ...roleRoutes,
   shardRoute,
+  processRoute,
   standingRoute,
   ...overviewRoutes,
   ...controlRoutes,

@@ -4,9 +4,9 @@ import { idOfKey, type MemorySpace } from "@purser/store/memory/entries";
 import type { Change } from "@purser/store/memory/space";
 import { z } from "zod";
 import { requireWholeFleet } from "../auth.js";
-import { pageQuery, pageSchema, takePage } from "../paging.js";
+import { type Page, pageQuery, pageSchema, takePage } from "../paging.js";
 import { type Call, route } from "../route.js";
-import { tenantField, time } from "../schemas.js";
+import { tenantField, tenantQuery, time } from "../schemas.js";
 
 const listing = z
   .object({
@@ -17,6 +17,8 @@ const listing = z
     schema: z.record(z.string(), z.unknown()).optional().describe("A JSON Schema of its values."),
   })
   .meta({ id: "Memory" });
+
+export type MemoryView = z.output<typeof listing>;
 
 const entry = z
   .object({
@@ -68,6 +70,43 @@ async function* changesAfter(space: MemorySpace, seq: number, count: number): As
   }
 }
 
+/** How long one request looks for `contains` before it gives a short page. */
+const SEARCH_MS = 2_000;
+const SEARCH_BATCH = 500;
+
+function textsIn(value: unknown): string[] {
+  if (typeof value !== "object" || value === null) return [String(value)];
+  return Object.entries(value).flatMap(([name, item]) => [...(Array.isArray(value) ? [] : [name]), ...textsIn(item)]);
+}
+
+/** It goes on past the entries that one `takePage` looks at, so that a rare word still gives a full page. */
+async function pageOfEntries(
+  space: MemorySpace,
+  { after, limit, contains }: { after?: string; limit: number; contains?: string },
+): Promise<Page<MemoryEntry>> {
+  const sought = contains?.toLowerCase();
+  const keep = ({ record }: Change<MemoryEntry>): boolean =>
+    record !== undefined &&
+    (!sought || textsIn([record.key, record.value]).some((text) => text.toLowerCase().includes(sought)));
+  const deadline = performance.now() + SEARCH_MS;
+  let lastSeq = Number(after ?? 0);
+  let isCutShort = false;
+  async function* kept(): AsyncGenerator<Change<MemoryEntry>> {
+    for await (const change of changesAfter(space, lastSeq, sought ? SEARCH_BATCH : limit + 1)) {
+      if (keep(change)) yield change;
+      lastSeq = change.seq;
+      isCutShort = performance.now() > deadline;
+      if (isCutShort) return;
+    }
+  }
+  const { items, more } = await takePage(kept(), { limit });
+  return {
+    items: items.flatMap(({ record }) => record ?? []),
+    cursor: lastSeq > 0 ? String(lastSeq) : (after ?? null),
+    more: more || isCutShort,
+  };
+}
+
 /** Each write, with the position that follows it. Old writes are dropped, so a count would not serve as a cursor. */
 async function* writesFrom(space: MemorySpace, key: string, position: number): AsyncGenerator<[MemoryEntry, number]> {
   for (let from: number | undefined = position; from !== undefined; ) {
@@ -89,25 +128,39 @@ export const memoryRoutes = [
     handle: async ({ store }) => ({ items: await listMemories(store) }),
   }),
   route({
+    name: "listOwnMemories",
+    method: "GET",
+    path: "/memories",
+    isInternal: true,
+    summary: "The memories whose entries this token can reach",
+    scope: "read",
+    about: "tenant",
+    query: tenantQuery,
+    reply: z.object({ items: z.array(listing) }),
+    handle: async ({ store, tenant }) => ({
+      items: (await listMemories(store)).filter(({ scope }) => tenant === undefined || scope !== "fleet"),
+    }),
+  }),
+  route({
     ...ofMemory,
     name: "listMemoryEntries",
     method: "GET",
     path: "/memories/{name}/entries",
     summary: "One scope's entries, in order of their last change; one that changes meanwhile comes again",
     scope: "read",
-    query: pageQuery.extend({ ...address, after: seqSchema.optional().describe("The `cursor` of the page before.") }),
+    query: pageQuery.extend({
+      ...address,
+      after: seqSchema.optional().describe("The `cursor` of the page before."),
+      contains: z
+        .string()
+        .min(1)
+        .max(256)
+        .optional()
+        .describe("Only those with this text, in any case, in their key or value."),
+    }),
     readsPages: true,
     reply: pageSchema(entry),
-    async handle(call) {
-      const { after, limit } = call.query;
-      const page = await takePage(changesAfter(await spaceOf(call), Number(after ?? 0), limit + 1), {
-        after,
-        limit,
-        cursorOf: ({ seq }) => String(seq),
-        keep: ({ record }) => record !== undefined,
-      });
-      return { ...page, items: page.items.flatMap(({ record }) => record ?? []) };
-    },
+    handle: async (call) => pageOfEntries(await spaceOf(call), call.query),
   }),
   route({
     ...ofEntry,

@@ -1,8 +1,8 @@
-import { deliveryIdSchema } from "@purser/client";
+import { deliveryIdSchema, discardSchema } from "@purser/client";
 import { nameSchema } from "@purser/core";
-import { listFailures, listWebhooks } from "@purser/store/fleet/webhooks";
+import { discard, listFailures, listWebhooks } from "@purser/store/fleet/webhooks";
 import { z } from "zod";
-import { fromDigits } from "../paging.js";
+import { fromDigits, pageQuery, pageSchema, takePage } from "../paging.js";
 import { route } from "../route.js";
 import { time } from "../schemas.js";
 
@@ -47,9 +47,12 @@ export const webhookRoutes = [
     name: "listWebhookFailures",
     path: "/webhooks/failures",
     summary: "Deliveries whose last try failed: first those whose tries are spent, newest first",
-    query: z.strictObject({ webhook, limit: fromDigits(z.int().min(1).max(1_000)).prefault(100) }),
-    reply: z.object({ items: z.array(failure) }),
-    handle: async ({ store, query }) => ({ items: await listFailures(store, query.webhook, query.limit) }),
+    query: pageQuery.extend({ webhook, limit: fromDigits(z.int().min(1).max(1_000)).prefault(100) }),
+    reply: pageSchema(failure),
+    async handle({ store, query }) {
+      const skip = Number(query.after ?? 0);
+      return takePage((await listFailures(store, query.webhook, skip + query.limit + 1)).slice(skip), query);
+    },
   }),
   route({
     name: "resendWebhooks",
@@ -61,5 +64,16 @@ export const webhookRoutes = [
     body: z.strictObject({ webhook, id: deliveryIdSchema.optional() }),
     reply: z.object({ count: z.int() }),
     handle: ({ client, body }) => client.webhooks.resend(body),
+  }),
+  route({
+    name: "discardWebhooks",
+    method: "POST",
+    path: "/webhooks/discard",
+    summary: "Delete failed deliveries, so that they are never sent: one webhook's, or the one with this id",
+    scope: "admin",
+    about: "fleet",
+    body: discardSchema,
+    reply: z.object({ count: z.int() }),
+    handle: async ({ store, body }) => ({ count: await discard(store, body) }),
   }),
 ];

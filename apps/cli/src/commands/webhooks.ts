@@ -5,7 +5,7 @@ import { openKnownFleet } from "../redis.js";
 import { print, printJson, say } from "../terminal.js";
 import { tableLines } from "../view/table.js";
 
-type Flags = FleetFlags & JsonFlags & { resend?: string | true };
+type Flags = FleetFlags & JsonFlags & { resend?: string | true; discard?: string | true };
 
 function statusRow({ name, events, waiting, retrying, failed, dropped }: WebhookStatus): string[] {
   return [name, events.join(","), ...[waiting, retrying, failed, dropped].map(String)];
@@ -16,14 +16,18 @@ function failureRow({ id, webhook, event, state, tries, error }: FailedDelivery)
 }
 
 export async function webhooks(webhook: string | undefined, options: Flags): Promise<void> {
-  const { resend, json } = options;
+  const { resend, discard, json } = options;
   const client = openClient(await openKnownFleet(options));
-  if (resend !== undefined) {
-    const id = resend === true ? undefined : resend;
-    const { count } = await client.webhooks.resend({ webhook, id });
+  const chosen = resend ?? discard;
+  if (chosen !== undefined) {
+    const id = chosen === true ? undefined : chosen;
+    if (discard === true && webhook === undefined)
+      throw new PurserError("invalid_option", "--discard needs a delivery's id, or a webhook's name before it.");
+    const which = { webhook, id } as { webhook: string };
+    const { count } = await (resend === undefined ? client.webhooks.discard(which) : client.webhooks.resend(which));
     if (id && count === 0)
       throw new PurserError("unknown_delivery", `No failed delivery has the id ${id}. List them with: purser webhooks`);
-    const text = `${count} ${count === 1 ? "delivery is" : "deliveries are"} queued again.`;
+    const text = `${count} ${count === 1 ? "delivery is" : "deliveries are"} ${resend === undefined ? "discarded" : "queued again"}.`;
     await (json ? printJson({ count }) : print([text]));
     return;
   }

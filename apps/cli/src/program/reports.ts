@@ -18,6 +18,12 @@ export function addReports(program: Command): void {
     new Option("--out <dir>", "the folder to make (default: the run's id)"),
     ...report(),
   ]).action(async (id, options) => (await import("../commands/export.js")).exportCommand(id, options));
+  add(program, "threads", "list threads, last active first", [flags.ofTenant(), ...report()]).action(async (options) =>
+    (await import("../commands/threads.js")).threads(options),
+  );
+  add(program, "processes", "list the fleet's workers and other processes, with their load", report()).action(
+    async (options) => (await import("../commands/processes.js")).processes(options),
+  );
   add(program, "doctor", "check Redis, and audit the books of every run", [
     new Option("--sandbox", "check instead that this machine can run commands in a sandbox"),
     ...report(),

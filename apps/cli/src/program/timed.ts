@@ -25,6 +25,9 @@ export function addTimed(program: Command): void {
   );
   add(program, "webhooks [name]", "list the webhooks and their failed deliveries, or send those again", [
     new Option("--resend [id]", "try the failed deliveries now, or the one with this id"),
+    new Option("--discard [id]", "delete the named webhook's failed deliveries, or the one with this id").conflicts(
+      "resend",
+    ),
     flags.json(),
     flags.fleet(),
   ]).action(async (name, options) => (await import("../commands/webhooks.js")).webhooks(name, options));

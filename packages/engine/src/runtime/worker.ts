@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Fleet, findAgent, parsePublicUrl } from "@purser/core";
 import type { Logger } from "@purser/core/log";
 import { Intakes } from "@purser/store/fleet/intake";
+import type { WorkerLoad } from "@purser/store/fleet/processes";
 import { register } from "@purser/store/fleet/registry";
 import { countDue, startUpkeep } from "@purser/store/fleet/upkeep";
 import { mirror } from "@purser/store/shards/mirror";
@@ -36,6 +37,7 @@ export interface Worker {
   readonly store: Store;
   /** Why it is not taking turns as it should. Empty if it is. */
   problems(): string[];
+  load(): WorkerLoad;
   /** Takes no more turns, and lets calls in flight finish until `giveUp` aborts. Other workers get what is left. */
   stop(giveUp: AbortSignal): Promise<void>;
   /** Resolves when nothing is due, and each of its turns is waiting for a call. For tests, with no other worker. */
@@ -103,6 +105,10 @@ export async function startWorker({
   return {
     store,
     problems: () => posts.flatMap((post) => post.problems()),
+    load: () => ({
+      version: fleet.version,
+      roles: agents.map(({ role, concurrency }) => ({ role, running: shared.intakes.held(role), concurrency })),
+    }),
 
     async quiet() {
       // Twice in a row, since a turn can make another instance due between the two looks.

@@ -9,6 +9,7 @@ local Artifacts = require("run/artifacts")
 local Deadlines = require("run/deadlines")
 local Faults = require("run/faults")
 local Runs = require("run/runs")
+local ThreadList = require("run/thread-list")
 local Threads = require("run/threads")
 local Places = require("tasks/places")
 
@@ -64,9 +65,7 @@ local function enterNow(run, first)
   if run.thread then enterThread(run, first) else Places.enter(run, first) end
 end
 
--- `first` is the run's first agent.
-function Queueing.enter(run, first)
-  if not run.startsAt then return enterNow(run, first) end
+local function enterLater(run, first)
   Delivery.withdraw(first)
   run.isDelayed = true
   Timers.set("start " .. run.id, run.startsAt)
@@ -74,6 +73,12 @@ function Queueing.enter(run, first)
   redis.call("SADD", Threads.delayedKey(run.thread), run.id)
   keepThread(run.thread)
   Threads.claim(run)
+end
+
+-- `first` is the run's first agent.
+function Queueing.enter(run, first)
+  if run.startsAt then enterLater(run, first) else enterNow(run, first) end
+  ThreadList.add(run, first.role)
 end
 
 local function endDelay(run)
@@ -97,6 +102,7 @@ function Queueing.leave(run)
   if wasDelayed then endDelay(run) end
   if run.thread and wasDelayed then releaseThread(run.thread) elseif run.thread then leaveThread(run) end
   Threads.claim(run)
+  ThreadList.touch(run)
   if run.tenant then Places.leave(run) end
 end
 

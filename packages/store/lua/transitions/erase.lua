@@ -13,6 +13,7 @@ local Spaces = require("memory/spaces")
 local Artifacts = require("run/artifacts")
 local Runs = require("run/runs")
 local Tenants = require("run/tenants")
+local ThreadList = require("run/thread-list")
 local Threads = require("run/threads")
 local Slices = require("shards/slices")
 
@@ -70,6 +71,15 @@ local function eraseThreads(tenant)
   end
 end
 
+-- The list may have threads whose messages have expired.
+local function eraseThreadNames(tenant)
+  while Batch.spend(1) do
+    local thread = redis.call("ZPOPMIN", ThreadList.key(tenant))[1]
+    if not thread then return true end
+    ThreadList.forget(thread)
+  end
+end
+
 local function eraseArtifacts(tenant)
   while Batch.spend(1) do
     local key = redis.call("SPOP", Tenants.key(tenant, "artifacts"))
@@ -113,7 +123,7 @@ function Transitions.eraseTenant(args)
   redis.call("ZADD", Tenants.erasing, now + LEASE_MS, tenant)
   if not eraseSchedules(args.schedules) then return { hasMore = true } end
   local hasNoRuns, liveRun = eraseRuns(tenant)
-  if not (hasNoRuns and eraseThreads(tenant) and eraseArtifacts(tenant) and eraseSpaces(args.owner)) then
+  if not (hasNoRuns and eraseThreads(tenant) and eraseThreadNames(tenant) and eraseArtifacts(tenant) and eraseSpaces(args.owner)) then
     return { hasMore = true, liveRun = liveRun }
   end
   eraseControls(tenant)

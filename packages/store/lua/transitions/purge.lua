@@ -1,4 +1,5 @@
---[[ Deletes one batch of the runs that ended longer ago than the fleet keeps them, or else of text deltas, artifacts or entries of memory.
+--[[ Deletes one batch of the runs that ended longer ago than the fleet keeps them, or else of text deltas, artifacts,
+  entries of memory or the names of threads.
   Args    only  ids that listExpired gave, if no others may be deleted
           putOff  others that it gave, which are to be kept, and to fall due again later
   Reply   true if there may be more
@@ -12,6 +13,7 @@ local Spaces = require("memory/spaces")
 local Artifacts = require("run/artifacts")
 local Deltas = require("run/deltas")
 local Runs = require("run/runs")
+local ThreadList = require("run/thread-list")
 
 local function expired()
   local policy = Fleet.policy()
@@ -41,6 +43,7 @@ function Transitions.purge(args)
     if run and not Deletion.purge(run) then break end
   end
   return (ids[1] or args.putOff and args.putOff[1]) ~= nil or Deltas.trim() or Artifacts.expire() or Spaces.expire()
+    or ThreadList.expire()
 end
 
 --[[ Deletes one batch of a run that has ended.

@@ -41,6 +41,11 @@ export class Intakes {
   readonly families = new Map<string, Slots[]>();
   /** The one whose suspect is to have the worker to itself. The others take nothing meanwhile. */
   sole: Intake | undefined;
+
+  /** How many turns of a role the worker has, on all of its shards. */
+  held(role: string): number {
+    return (this.families.get(role) ?? []).reduce((sum, { held }) => sum + held, 0);
+  }
 }
 
 /**

@@ -129,7 +129,7 @@ async function namesOf(store: Store, only: string | undefined): Promise<string[]
   );
 }
 
-/** Up to `limit`: those whose tries are spent, and then those that will be tried again, each newest first. */
+/** Up to `limit`: those whose tries are spent, newest first, and then those that will be tried again. */
 export async function listFailures(store: Store, only: string | undefined, limit: number): Promise<FailedDelivery[]> {
   async function readOn(shard: Shard, webhook: string, state: FailedDelivery["state"]): Promise<FailedDelivery[]> {
     const jobs = await (await queueOf(shard, webhook)).getJobs(state === "failed" ? "failed" : "delayed", 0, limit - 1);
@@ -138,15 +138,16 @@ export async function listFailures(store: Store, only: string | undefined, limit
       return { id, webhook, state, tries: attemptsMade, triedAt: processedOn, error: failedReason, event: data };
     });
   }
-  let found: FailedDelivery[] = [];
-  for (const webhook of await namesOf(store, only)) {
-    for (const state of ["failed", "retrying"] as const) {
-      const more = await store.each((shard) => shard.read(readOn(shard, webhook, state)));
-      found = found
-        .concat(more.flat())
-        .sort((one, other) => one.state.localeCompare(other.state) || other.triedAt - one.triedAt)
-        .slice(0, limit);
-    }
+  const names = await namesOf(store, only);
+  const found: FailedDelivery[] = [];
+  for (const state of ["failed", "retrying"] as const) {
+    const lists: FailedDelivery[][] = [];
+    for (const webhook of found.length < limit ? names : [])
+      lists.push(...(await store.each((shard) => shard.read(readOn(shard, webhook, state)))));
+    // Each list keeps its own order, so that a higher limit only adds to the end, and a position can be a cursor.
+    const triedAt = ([first]: FailedDelivery[]): number => first?.triedAt ?? -1;
+    while (found.length < limit && lists.some((list) => list.length > 0))
+      found.push(lists.reduce((one, other) => (triedAt(other) > triedAt(one) ? other : one)).shift() as FailedDelivery);
   }
   return found;
 }
@@ -164,32 +165,56 @@ async function tryAgain(job: Job | undefined, state: "failed" | "delayed"): Prom
   }
 }
 
-async function resendOn(queue: Queue, state: "failed" | "delayed", id: string | undefined): Promise<number> {
-  // The ids are read first, or one that fails again at once would be sent again for ever.
-  const ids = id === undefined ? await queue.getRanges([state], 0, -1, true) : [id];
-  let count = 0;
-  for (let from = 0; from < ids.length; from += PAGE) {
-    const page = ids.slice(from, from + PAGE).map(async (one) => tryAgain(await queue.getJob(one), state));
-    count += (await Promise.all(page)).filter(Boolean).length;
-  }
-  return count;
+/** The same. One that a supervisor is trying at this moment is left. */
+async function remove(job: Job | undefined, state: "failed" | "delayed", queue: Queue): Promise<boolean> {
+  return job?.id !== undefined && (await job.getState()) === state && (await queue.remove(job.id)) === 1;
 }
 
-/** Has deliveries in these states tried now, and counts them. */
-export async function resend(
+interface Which {
+  webhook?: string;
+  id?: string;
+}
+
+/** Does `act` to the deliveries in these states, and counts those that it did it to. */
+async function actOn(
   store: Store,
-  { webhook, id }: { webhook?: string; id?: string },
-  states: ("delayed" | "failed")[] = ["delayed", "failed"],
+  { webhook, id }: Which,
+  states: ("delayed" | "failed")[],
+  act: typeof remove,
 ): Promise<number> {
+  async function countIn(queue: Queue, state: "failed" | "delayed"): Promise<number> {
+    // The ids are read first, or one that fails again at once would be sent again for ever.
+    const ids = id === undefined ? await queue.getRanges([state], 0, -1, true) : [id];
+    let count = 0;
+    for (let from = 0; from < ids.length; from += PAGE) {
+      const page = ids.slice(from, from + PAGE).map(async (one) => act(await queue.getJob(one), state, queue));
+      count += (await Promise.all(page)).filter(Boolean).length;
+    }
+    return count;
+  }
   const names = await namesOf(store, webhook);
   if (names.length === 0) return 0;
   const counts = await store.every(async (shard) => {
     let count = 0;
     for (const name of names)
-      for (const state of states) count += await shard.read(resendOn(await queueOf(shard, name), state, id));
+      for (const state of states) count += await shard.read(countIn(await queueOf(shard, name), state));
     // Any mark that comes after BullMQ's writes stands for them too.
     if (count > 0) await shard.commit("readMirror", {});
     return count;
   });
   return counts.reduce((sum, count) => sum + count, 0);
+}
+
+/** Has deliveries in these states tried now, and counts them. */
+export function resend(
+  store: Store,
+  which: Which,
+  states: ("delayed" | "failed")[] = ["delayed", "failed"],
+): Promise<number> {
+  return actOn(store, which, states, tryAgain);
+}
+
+/** Deletes deliveries whose last try failed, and counts them. */
+export function discard(store: Store, which: Which): Promise<number> {
+  return actOn(store, which, ["delayed", "failed"], remove);
 }

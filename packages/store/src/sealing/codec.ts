@@ -62,6 +62,7 @@ function sealStart(seal: RunSeal, { family, threadName, ...args }: Args<"start">
     order: seal.order(order, "@client", 0, { task: FIRST_TASK }),
     context: seal.box(["context"], context),
     replay: replay && { ...replay, ref: "" },
+    threadName: threadName && keys.name(threadName),
     messageId: messageId && keys.name(messageId),
     message:
       onBusy === "steer" ? boxed(keys.seal(CLIENT_SCOPE, ["steer", thread, null], order.input ?? "null")) : undefined,

@@ -4,6 +4,7 @@ import { MAX_SCHEDULES, PurserError } from "@purser/core";
 import { givenSchedule } from "../fleet/schedules.js";
 import type { Slots } from "../memory/space.js";
 import { CHUNK } from "../run/artifact-copies.js";
+import { openLabel, type ThreadLabel } from "../run/thread-list.js";
 import type { SaidEntry, ThreadEntry } from "../run/threads.js";
 import type { Shard } from "../shard.js";
 import { rewriteArtifact } from "../storage/moves.js";
@@ -50,6 +51,7 @@ class Pass {
   async run(): Promise<this> {
     await this.store.every(async (shard) => {
       for await (const key of scan(shard, "thread:*", /^thread:[0-9a-f]+$/)) await this.thread(shard, key);
+      await this.threadNames(shard);
       for await (const key of scan(shard, "memory:*", /^memory:[0-9a-f]+$/)) await this.space(shard, key);
       for await (const key of scan(shard, "artifact:*", /^artifact:[0-9a-f]+$/)) await this.artifact(shard, key);
       // Its mark covers all the writes before it.
@@ -119,6 +121,22 @@ class Pass {
       const $ = this.keys.seal(thread, ["thread", runId], JSON.stringify(message));
       return JSON.stringify({ runId, id: id && this.keys.name(id), $ });
     });
+  }
+
+  /** An encrypted name outlasts a rotation, so only plain ones are rewritten. */
+  private async threadNames(shard: Shard): Promise<void> {
+    const key = "threadLabels";
+    for await (const page of shard.redis.hscanStream(shard.prefix + key, { count: BATCH })) {
+      const fields = page as string[];
+      const found = fields.flatMap((at, index): [string, string][] =>
+        index % 2 ? [] : [[at, fields[index + 1] ?? ""]],
+      );
+      await this.replace(shard, "threads", key, found, (text, thread) => {
+        const stored = JSON.parse(text) as ThreadLabel;
+        const name = this.keys.name(openLabel(this.keys, String(thread), stored).name);
+        return name === stored.name ? undefined : JSON.stringify({ ...stored, name });
+      });
+    }
   }
 
   private async space(shard: Shard, key: string): Promise<void> {

@@ -10,7 +10,7 @@ export interface Codec<Name extends TransitionName> {
 /** These need what one instance has asked so far, so its `InstanceSeal` does their part. */
 type OfTurns = "claim" | "readInstance" | "readJournal" | "advance" | "progress" | "settle" | "leave";
 
-/** These carry only ids, figures and the fleet's definition. A leftover or a listed schedule is opened by its taker, and `reseal` is given seals. */
+/** These carry only ids, figures and the fleet's definition. A leftover, or a listed schedule or thread, is opened by its taker, and `reseal` is given seals. */
 type WithoutContent =
   | ("cancel" | "flip" | "acceptRecorded" | "heartbeat" | "stopReply" | "extend" | "readThreadHead" | "deleteThread")
   | (
@@ -42,6 +42,7 @@ type WithoutContent =
   | ("voidRun" | "releaseKey" | "takeReservations")
   | ("readStorage" | "bindStorage" | "beginMoves" | "renewMove" | "scanRun" | "finishMove" | "takeTrash" | "clearTrash")
   | ("beginErasure" | "listErasures" | "eraseTenant")
+  | ("listThreads" | "reportProcess" | "listProcesses")
   | (
       | "readSuspects"
       | "readWaits"
