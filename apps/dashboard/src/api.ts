@@ -33,11 +33,16 @@ export function urlOf(path: string): string {
   return path.startsWith("/internal/") ? path.slice(1) : `v1${path}`;
 }
 
-/** A GET; or with a body, a POST. A body that is text is JSON already. */
-export async function send(path: string, body?: object | string, signal?: AbortSignal): Promise<Response> {
+/** By default a GET; or with a body, a POST. A body that is text is JSON already. */
+export async function send(
+  path: string,
+  body?: object | string,
+  signal?: AbortSignal,
+  method = body ? "POST" : "GET",
+): Promise<Response> {
   const secret = token.get();
   const response = await fetch(urlOf(path), {
-    method: body ? "POST" : "GET",
+    method,
     headers: {
       ...(secret && { authorization: `Bearer ${secret}` }),
       ...(body && { "content-type": "application/json" }),

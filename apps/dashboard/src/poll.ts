@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import { type ApiError, request, send } from "./api.js";
+import { type ApiError, send } from "./api.js";
 import { Freshness } from "./staleness.js";
 
 const RETRY_MS = 2_000;
@@ -85,8 +85,9 @@ export interface Fetched<Data> {
 const changes = new EventTarget();
 
 /** Makes a change, then has all that is being polled read again. */
-export async function act<Reply>(path: string, body: object | string): Promise<Reply> {
-  const reply = await request<Reply>(path, body);
+export async function act<Reply>(path: string, body?: object | string, method = "POST"): Promise<Reply> {
+  const response = await send(path, body, undefined, method);
+  const reply = response.status === 204 ? undefined : await response.json();
   changes.dispatchEvent(new Event("change"));
   return reply;
 }

@@ -3,11 +3,16 @@ import type { CallerView, Overview } from "@purser/api/replies";
 import type { JSX } from "preact";
 import { Approvals } from "./approvals.js";
 import { Fleet, TenantUsage } from "./fleet/fleet.js";
+import { Memory } from "./memory/memory.js";
 import type { Place } from "./place.js";
 import type { Fetched } from "./poll.js";
 import { Run } from "./run/run.js";
 import { Runs } from "./runs.js";
+import { Schedules } from "./schedules/schedules.js";
+import { Threads } from "./threads/threads.js";
 import type { IconName } from "./ui/icon.js";
+import { Webhooks } from "./webhooks/webhooks.js";
+import { Workers } from "./workers/workers.js";
 
 /** In the side bar's order. */
 export const GROUPS = ["Watch", "Act", "Data", "Operate"] as const;
@@ -48,6 +53,13 @@ export const SECTIONS: Section[] = [
   },
 
   { path: "approvals", icon: "inbox", label: "Approvals", group: "Act", view: Approvals },
+
+  { path: "threads", icon: "thread", label: "Threads", group: "Data", view: Threads },
+  { path: "memory", icon: "memory", label: "Memory", group: "Data", view: Memory },
+
+  { path: "workers", icon: "server", label: "Workers", group: "Operate", only: "fleet", view: Workers },
+  { path: "schedules", icon: "clock", label: "Schedules", group: "Operate", view: Schedules },
+  { path: "webhooks", icon: "send", label: "Webhooks", group: "Operate", only: "fleet", view: Webhooks },
 ];
 
 export function isOpenTo({ only, scope }: Section, { tenant, scopes }: CallerView): boolean {
