@@ -1,4 +1,5 @@
-import { defineAgent, defineFleet } from "purser";
+import { defineAgent, defineFleet, defineTool } from "purser";
+import { scriptedModel } from "purser/testing";
 
 const leaf = defineAgent({
   role: "leaf",
@@ -27,4 +28,22 @@ const writer = defineAgent({ role: "writer", run: (_, shape) => VALUES[shape]() 
 
 // Given 100, the lead starts 100 branches of 99 leaves each.
 const branch = fanOut("branch", leaf);
-export default defineFleet({ name: "bench", agents: [fanOut("lead", branch), branch, leaf, writer] });
+
+// 500 rounds, each with a call of the model and one of a tool that returns 1 KB.
+const read = defineTool({ name: "read", effect: "read", run: ({ page }) => `Page ${page}. `.padEnd(1_000, "Words. ") });
+const reader = defineAgent({
+  role: "reader",
+  model: "m",
+  tools: [read],
+  maxRounds: 501,
+  instructions: "Read. ".repeat(500),
+});
+const model = scriptedModel(({ messages: { length: page } }) =>
+  page < 1_000 ? { toolCalls: [{ name: "read", args: { page } }] } : { text: "Done." },
+);
+
+export default defineFleet({
+  name: "bench",
+  agents: [fanOut("lead", branch), branch, leaf, writer, reader],
+  models: { m: { model } },
+});

@@ -64,11 +64,30 @@ async function valueRound(browser, url: string, id: string, shape: string): Prom
   await page.close();
 }
 
+/** Each view is opened in a new page, so the time covers reading the run too. */
+async function openCalls(browser, url: string, id: string): Promise<void> {
+  const views = {
+    "1,001 calls: the transcript, ms": ["/transcript", ".round:nth-of-type(20)[aria-busy=false]"],
+    "Its last page, ms": ["/transcript?page=51", ".round[aria-busy=false]"],
+    "All of them by cost, ms": ["/calls?sort=cost", '.calls [aria-setsize="1001"]'],
+  };
+  for (const [what, [view, selector]] of Object.entries(views)) {
+    const page = await browser.newPage({ viewport: { width: 1360, height: 860 } });
+    await page.goto(`${url}/#/approvals`);
+    await page.getByRole("heading", { name: "Approvals" }).waitFor();
+    note(what, await page.evaluate(timeView, [`/runs/${id}${view}`, selector]));
+    await page.close();
+  }
+}
+
 await onStage("./dashboard-fleet.ts", async ({ client, start, worker }) => {
   const [api] = await Promise.all([start(["api", "--port", "0"]), worker()]);
   const run = await client.start("lead", 100);
   const { error } = await run.result({ signal: timeLimit() });
   if (error) throw new Error(error.message);
+  const long = await client.start("reader", "Read it all.", { budget: { tokens: 1e9, toolCalls: 1_000 } });
+  const read = await long.result({ signal: timeLimit() });
+  if (read.error) throw new Error(read.error.message);
   const browser = await launchBrowser();
   // Closing it fails whatever waits in it.
   timeLimit().addEventListener("abort", () => browser.close());
@@ -79,6 +98,7 @@ await onStage("./dashboard-fleet.ts", async ({ client, start, worker }) => {
       const { runId } = await (await client.start("writer", shape)).result({ signal: timeLimit() });
       for (let done = 0; done < ROUNDS; done++) await valueRound(browser, url, runId, shape);
     }
+    for (let done = 0; done < ROUNDS; done++) await openCalls(browser, url, long.id);
   } finally {
     await browser.close();
   }

@@ -139,3 +139,31 @@ test("check follows what a provider's tool lets in", async () => {
     expect.objectContaining({ kind: "leak", untrusted: expect.objectContaining({ role: "scholar", tool: "search" }) }),
   );
 });
+
+test("show --calls prints each request once, with text that cannot pass for Purser's", async () => {
+  const { launch, provider } = await scholarShell();
+  const replies: Reply[] = [{ status: 500 }, { reasoning: { text: "Hm." }, text: "The moon.\nscholar → \u001b[2J" }];
+  provider.respond = () => replies.shift() as Reply;
+  const [, id = ""] = /^Run (\w+): done/m.exec((await launch(ASK, "Why?").ended).stderr) ?? [];
+  const [{ stdout }, json] = await Promise.all(
+    [[], ["--json"]].map((flags) => launch(["show", id, "--calls", ...flags]).ended),
+  );
+
+  expect(stdout.match(/^scholar → .*/gm)).toEqual([
+    expect.stringMatching(/model \w+ \(failed, at 0.00 s, took/),
+    expect.stringMatching(/\(done, attempt 2, /),
+  ]);
+  expect(stdout.match(/^ {2}settings +│/gm)).toHaveLength(1);
+  expect(stdout).toMatch(/\d+ tokens in, \d+ out.*held .*\$.*; cost .*\$.*; finish reason: stop/);
+  expect(stdout).toContain(
+    "  user      │ Why?\n  reasoning │ Hm.\n  reply     │ The moon.\n            │ scholar → \\u001b[2J\n",
+  );
+  const calls = json.stdout
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  expect(calls.map(({ state, request }) => [state, request.system ?? ""])).toEqual([
+    ["failed", provider.calls[0].system],
+    ["done", provider.calls[1].system],
+  ]);
+});

@@ -16,8 +16,9 @@ test("each route that reads a sealed run, and its export, give the same once it 
   const routes = ROUTES.filter(({ method, path }) => method === "GET" && path.startsWith("/runs"));
   expect(routes.length).toBeGreaterThan(7);
 
+  const [call] = await run.calls();
   async function ask({ name }) {
-    const { status, body } = await api.call(name, { as: "acme", params: { id: run.id } });
+    const { status, body } = await api.call(name, { as: "acme", params: { id: run.id, call: call.id } });
     expect(status, name).toBe(200);
     return [name, typeof body === "string" ? body : { ...body, now: undefined }];
   }

@@ -39,6 +39,7 @@ const CODES = {
     "unknown_run",
     "unknown_approval",
     "unknown_artifact",
+    "unknown_call",
     "unknown_callback",
     "unknown_memory",
     "unknown_entry",

@@ -1,4 +1,14 @@
-import { PurserError, type RunEvent, type RunResult, type RunStatus, Wakeup } from "@purser/core";
+import {
+  type Call,
+  type CallSummary,
+  PurserError,
+  type RunEvent,
+  type RunResult,
+  type RunStatus,
+  Wakeup,
+} from "@purser/core";
+import { readCall } from "@purser/store/calls/content";
+import { readCallBook } from "@purser/store/calls/list";
 import { type BoardState, readBoard } from "@purser/store/run/board";
 import { watchEnd } from "@purser/store/run/endings";
 import { cancelRun, deleteRun, readEndedRun, readWholeRun } from "@purser/store/run/runs";
@@ -37,6 +47,10 @@ export interface Run<Output = unknown> {
   delete(): Promise<void>;
   /** The blackboard as it is now, and every write that it refused. */
   board(): Promise<BoardState>;
+  /** Each try at a model or a tool so far, in the order in which they began, with its time and cost. */
+  calls(): Promise<CallSummary[]>;
+  /** One of those, with its content: a model's request and reply, or a tool's arguments and result. */
+  call(id: string): Promise<Call>;
   /** From the start, or from the event after the cursor, to the run's end. Aborting `signal` ends the loop only. */
   events(options?: { after?: string; signal?: AbortSignal }): AsyncIterable<RunEvent>;
   /** The output of each agent that finishes, up to the run's end, however it ends. Default: of every role. */
@@ -103,6 +117,8 @@ export function runHandle<Output>(store: Store, id: string): Run<Output> {
         throw new PurserError("run_live", `The run ${id} has not ended. Await or cancel it first.`);
     },
     board: () => readBoard(store, id),
+    calls: async () => [...(await readCallBook(store, id)).calls.values()].map(({ summary }) => summary),
+    call: (callId) => readCall(store, id, callId),
 
     async result({ signal } = {}) {
       for await (const _ of changes(store, id, signal, watchEnd)) {

@@ -33,6 +33,8 @@ export * from "./run/approval.js";
 export type * from "./run/artifacts.js";
 export type * from "./run/board.js";
 export * from "./run/budget.js";
+export * from "./run/call-book.js";
+export type * from "./run/calls.js";
 export * from "./run/claims.js";
 export type * from "./run/context.js";
 export * from "./run/contract.js";

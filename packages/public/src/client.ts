@@ -4,6 +4,8 @@ export type {
   Approval,
   Balance,
   Budget,
+  Call,
+  CallSummary,
   Decision,
   RunEvent,
   RunResult,

@@ -6,6 +6,8 @@ export type {
   Balance,
   BoardEntry,
   Budget,
+  Call,
+  CallSummary,
   Check,
   Child,
   Claim,

@@ -33,6 +33,7 @@ local subject
 local STORED = {
   readRun = true, readStream = true, readJournal = true, readInstance = true, readLedger = true, readBoard = true,
   readVersions = true, readConflicts = true, readPayload = true, readSetting = true, readApproval = true, decide = true,
+  readCalls = true, readRequests = true, readHead = true,
 }
 
 -- A caller that will tell someone of its write asks for a `mark`, by which it can wait until the write is safe.

@@ -1,5 +1,15 @@
 // What TypeScript and Lua say to each other. test/store/protocol.test.ts holds the Lua to this table.
-import type { Amounts, BoardConflict, BoardEntry, BoardKind, Decision, StoredBalances, Tick } from "@purser/core";
+import type {
+  Amounts,
+  BoardConflict,
+  BoardEntry,
+  BoardKind,
+  CallLine,
+  Decision,
+  RequestHead,
+  StoredBalances,
+  Tick,
+} from "@purser/core";
 import type { StoredApproval } from "./agent/approvals.js";
 import type { JsonText, OrderPayload } from "./agent/steps.js";
 import type {
@@ -12,6 +22,7 @@ import type {
   Report,
   StoredInstance,
 } from "./agent/turns.js";
+import type { StoredRequest } from "./calls/requests.js";
 import type { Mark } from "./durability/durability.js";
 import type { ReplicaCount } from "./durability/verdict.js";
 import type { Breaker } from "./fleet/controls.js";
@@ -119,11 +130,16 @@ export interface Protocol {
   readStream: OnRun<{ stream: "envelopes" | "events"; after: string; pageBytes?: number }, StoredPage>;
   readPayload: OnRun<{ seq: number }, OrderPayload>;
   readSetting: OnRun<Nothing, Setting>;
-  readJournal: ListOfRun<JournalEntry, { index: number }>;
+  readJournal: ListOfRun<JournalEntry, { index: number; count?: number }>;
   readLedger: ListOfRun<LedgerLine>;
   readBoard: ListOfRun<{ key: string; kind: BoardKind; entry: Omit<BoardEntry, "value"> & { value?: unknown } }>;
   readVersions: ListOfRun<BoardEntry, { key: string }>;
   readConflicts: ListOfRun<BoardConflict>;
+
+  // calls
+  readCalls: ListOfRun<CallLine>;
+  readRequests: ListOfRun<StoredRequest, { index: number; count?: number }>;
+  readHead: OnRun<{ head: string }, { head?: RequestHead }>;
 
   // decide
   decide: Transition<

@@ -4,6 +4,7 @@ import { type Route, route } from "../route.js";
 import { analysisRoute } from "./analysis.js";
 import { approvalRoutes } from "./approvals.js";
 import { artifactRoutes } from "./artifacts.js";
+import { callRoutes } from "./calls.js";
 import { capRoutes } from "./caps.js";
 import { controlRoutes } from "./controls.js";
 import { eventRoute } from "./events.js";
@@ -28,6 +29,7 @@ export const ROUTES: Route[] = [
   ...liveRoutes,
   eventRoute,
   ...recordRoutes,
+  ...callRoutes,
   progressRoute,
   analysisRoute,
   ...approvalRoutes,

@@ -1,5 +1,8 @@
 import { openClient } from "@purser/client";
+import { CallReader } from "@purser/store/calls/content";
+import { readCallBook } from "@purser/store/calls/list";
 import { readOrder } from "@purser/store/run/streams";
+import type { Store } from "@purser/store/store";
 import { adviser } from "../advice.js";
 import { allEvents } from "../events.js";
 import type { FleetFlags, JsonFlags } from "../flags.js";
@@ -8,6 +11,7 @@ import { switchLines } from "../switches.js";
 import { print, printJson } from "../terminal.js";
 import { commandLines, questionLines } from "../view/approvals.js";
 import { boardLines, conflictLines } from "../view/board.js";
+import { CallsView } from "../view/calls.js";
 import { fileLines, withoutFileData } from "../view/files.js";
 import {
   cacheLines,
@@ -27,8 +31,19 @@ function titled(title: string, lines: string[]): string[] {
   return lines.length === 0 ? [] : [title, ...lines];
 }
 
-export async function show(id: string, options: FleetFlags & JsonFlags): Promise<void> {
+/** Prints each call as it is read, so that a long run is never all in memory. */
+async function showCalls(store: Store, id: string, { json }: JsonFlags): Promise<void> {
+  const [{ calls }, reader, view] = [await readCallBook(store, id), new CallReader(store, id), new CallsView()];
+  for (const booked of calls.values()) {
+    const call = await reader.read(booked);
+    if (!(await print(json ? [JSON.stringify(call)] : view.linesOf(call)))) return;
+  }
+  if (calls.size === 0 && !json) await print([`The run ${id} has called no model or tool.`]);
+}
+
+export async function show(id: string, options: FleetFlags & JsonFlags & { calls?: boolean }): Promise<void> {
   const store = await openKnownFleet(options);
+  if (options.calls) return showCalls(store, id, options);
   const client = openClient(store);
   const run = client.run(id);
   const status = await run.status();

@@ -7,9 +7,10 @@ export function addReports(program: Command): void {
   add(program, "runs", "list runs, newest first", [flags.ofTenant(), ...report()]).action(async (options) =>
     (await import("../commands/runs.js")).runs(options),
   );
-  add(program, "show <run>", "show a run's agents, spend and result", report()).action(async (id, options) =>
-    (await import("../commands/show.js")).show(id, options),
-  );
+  add(program, "show <run>", "show a run's agents, spend and result", [
+    new Option("--calls", "show instead every call of a model or a tool: request, reply, cost and time"),
+    ...report(),
+  ]).action(async (id, options) => (await import("../commands/show.js")).show(id, options));
   add(program, "log <run>", "print a run's envelopes, one JSON object a line", [
     new Option("--events", "print its events in their place"),
     ...report(),

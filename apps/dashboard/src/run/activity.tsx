@@ -25,7 +25,7 @@ export function RunningTool({ of: { tool = "", text = "" } }: { of: Activity }):
 }
 
 /** The address is the link's text, since a title could pass for another site's. Only one of the web is a link. */
-export function Source({ of: { text = "", url = "" } }: { of: Activity }): JSX.Element {
+export function Source({ of: { text = "", url = "" } }: { of: Pick<Activity, "text" | "url"> }): JSX.Element {
   const address = visible(clip(url, URL_SHOWN));
   return (
     <span>

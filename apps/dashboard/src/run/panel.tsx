@@ -67,6 +67,9 @@ function AboutAgent({ record, agent }: { record: RunRecord; agent: Agent }): JSX
         </Fact>
         <Fact label={end ? "Took" : "Running for"}>{duration(until - (order?.at ?? until))}</Fact>
         <Fact label="Spent itself">{spendOf(spent)}</Fact>
+        <Fact label="Calls">
+          <a href={linkTo(runPath(record.latest.run.runId, "/transcript"), { of: id })}>Its transcript</a>
+        </Fact>
         <Fact label="Envelopes">
           <a href={linkTo(runPath(record.latest.run.runId, "/envelopes"), { search: id })}>To and from it</a>
         </Fact>

@@ -13,6 +13,8 @@ import { Badge, Empty, Heading, Notice, Spend, Stat, Status, toneOf } from "../u
 import { Analysis } from "./analysis.js";
 import { Board } from "./board.js";
 import { Budget } from "./budget.js";
+import { Calls } from "./calls/list.js";
+import { Transcript } from "./calls/transcript.js";
 import { Envelopes } from "./envelopes.js";
 import { runPath, useRun } from "./follow.js";
 import { AgentLink, type ViewProps } from "./links.js";
@@ -25,6 +27,8 @@ import { Verdicts } from "./verdicts.js";
 
 const TABS: [path: string, label: string, View: (props: ViewProps) => JSX.Element][] = [
   ["", "Graph", Overview],
+  ["transcript", "Transcript", Transcript],
+  ["calls", "Calls", Calls],
   ["timeline", "Timeline", Timeline],
   ["budget", "Budget", Budget],
   ["envelopes", "Envelopes", Envelopes],

@@ -12,11 +12,21 @@ const UNITS_MS = [86_400_000, 3_600_000, 60_000, 1_000, 1];
 const PARTS = 200;
 
 /** The next length whose quarters are round. It also keeps a live run's bars from shifting at every poll. */
-function roundedUp(ms: number): number {
+export function roundedUp(ms: number): number {
   const quarter = Math.max(1, ms / TICKS.length);
   const unit = UNITS_MS.find((one) => one <= quarter) as number;
   const step = (unit * 10 ** Math.floor(Math.log10(quarter / unit))) / (quarter < 10 ? 1 : 2);
   return Math.ceil(quarter / step) * step * TICKS.length;
+}
+
+export function Axis({ spanMs }: { spanMs: number }): JSX.Element {
+  return (
+    <span class="axis">
+      {TICKS.map((share) => (
+        <span key={share}>{share > 0 ? duration(share * spanMs) : "0"}</span>
+      ))}
+    </span>
+  );
 }
 
 export function Timeline({ record, query }: ViewProps): JSX.Element {
@@ -60,11 +70,7 @@ export function Timeline({ record, query }: ViewProps): JSX.Element {
   const head = (
     <>
       <span class="wide">Status</span>
-      <span class="axis">
-        {TICKS.map((share) => (
-          <span key={share}>{share > 0 ? duration(share * spanMs) : "0"}</span>
-        ))}
-      </span>
+      <Axis spanMs={spanMs} />
       <span class="num">Took</span>
     </>
   );

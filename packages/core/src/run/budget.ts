@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { parse } from "../values/validate.js";
+import { byDimension, DIMENSIONS, type Dimension, NANO_PER_USD, toUserUnit } from "./units.js";
 
-export const DIMENSIONS = ["tokens", "usd", "toolCalls"] as const;
-export type Dimension = (typeof DIMENSIONS)[number];
+export { byDimension, DIMENSIONS, type Dimension, toUserUnit };
 
 /** Limits as users write them, with `usd` in dollars. */
 export interface Budget {
@@ -29,7 +29,6 @@ export interface Balance {
 
 export type Balances = Record<Dimension, Balance>;
 
-const NANO_PER_USD = 1e9;
 /** The most dollars whose nano-dollars are a safe integer, rounded down. */
 const MAX_USD = 9_000_000;
 
@@ -50,14 +49,6 @@ export function toAmounts(budget: Budget, subject: string): Amounts {
   const { usd, ...counts } = parse(budgetSchema, budget, "invalid_budget", subject);
   // Fifteen digits drop the binary fraction's noise, which would otherwise round $0.07 up by a nano-dollar.
   return { ...counts, usd: usd === undefined ? undefined : Math.ceil(Number((usd * NANO_PER_USD).toPrecision(15))) };
-}
-
-export function toUserUnit(dimension: Dimension, amount: number): number {
-  return dimension === "usd" ? amount / NANO_PER_USD : amount;
-}
-
-export function byDimension<T>(valueFor: (dimension: Dimension) => T): Record<Dimension, T> {
-  return { tokens: valueFor("tokens"), usd: valueFor("usd"), toolCalls: valueFor("toolCalls") };
 }
 
 export type StoredBalances = Record<Exclude<keyof Balance, "estimated">, Amounts> & { estimated?: Amounts };

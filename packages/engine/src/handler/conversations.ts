@@ -1,20 +1,12 @@
 import { forkPrefix, type Setup } from "@purser/agents";
-import { type Artifacts, type Count, digest, type Message, type ModelSettings } from "@purser/core";
+import { type Artifacts, digest, type Message, type ModelSettings } from "@purser/core";
+import { readConversation, type Segment } from "@purser/store/run/conversations";
 import { Counts } from "../model/bound/input.js";
 
 /** All that a model's request holds besides its messages. */
 export interface Frame extends ModelSettings {
   model: string;
   setup: Setup;
-}
-
-/** A stored conversation is a chain of artifacts, each with what was added to the one before. */
-interface Segment {
-  previous?: string;
-  /** Absent if it is the previous one's. */
-  frame?: Frame;
-  messages: Message[];
-  counts?: Count[];
 }
 
 export interface Snapshot {
@@ -45,16 +37,13 @@ export class Conversations {
   /** `transcript` is filled if it is given. */
   constructor(readonly transcript: Message[] | undefined) {}
 
-  async inherit(artifacts: Artifacts, ref: string): Promise<void> {
-    const chain: Segment[] = [];
-    for (let next: string | undefined = ref; next; next = chain.at(-1)?.previous) {
-      chain.push(JSON.parse(await artifacts.get(next)));
-    }
-    const frame = chain.find((segment) => segment.frame)?.frame as Frame;
-    const messages = chain.toReversed().flatMap((segment) => segment.messages);
-    this.counts.inherit(chain[0]?.counts ?? []);
+  /** Gives the messages as they were stored. */
+  async inherit(artifacts: Artifacts, ref: string): Promise<Message[]> {
+    const { frame, messages, counts } = await readConversation<Frame>(artifacts, ref);
+    this.counts.inherit(counts);
     this.saved = { ...hashesOf({ frame, messages }), ref: Promise.resolve(ref) };
     this.inherited = { frame, messages: forkPrefix(messages) };
+    return messages;
   }
 
   /** A loop begins with these. Some may have been passed back in from an earlier one. */
@@ -81,7 +70,7 @@ export class Conversations {
     if (!latest || latest.ref) return latest?.ref;
     const { frameHash, hashes } = hashesOf(latest);
     const base = before?.hashes.every((hash, index) => hash === hashes[index]) ? before : undefined;
-    const segment: Segment = structuredClone({
+    const segment: Segment<Frame> = structuredClone({
       frame: base?.frameHash === frameHash ? undefined : latest.frame,
       messages: latest.messages.slice(base?.hashes.length),
       counts: this.counts.latest,

@@ -10,12 +10,14 @@ import {
   uncompacted,
 } from "@purser/core";
 import type { Instance } from "@purser/store/agent/turns";
+import { sourcesOf } from "@purser/store/calls/requests";
 import { ArtifactStore } from "@purser/store/run/artifacts";
 import { Files } from "@purser/store/run/files";
-import { readWholeRun } from "@purser/store/run/runs";
+import { readList, readWholeRun } from "@purser/store/run/runs";
 import { readEvents, readOrder } from "@purser/store/run/streams";
 import { readThread } from "@purser/store/run/threads";
 import type { Store } from "@purser/store/store";
+import { RequestRecorder } from "../model/record/recorder.js";
 import { Player } from "../replay/player.js";
 import { Successor } from "../replay/successor.js";
 import { loadTape } from "../replay/tape.js";
@@ -44,7 +46,7 @@ export async function prepare(
   const agent = findAgent(fleet, instance.role, "A job");
   const artifacts = new ArtifactStore(store, { tenant, run: runId, limits: () => fleet.limits });
   const conversations = new Conversations(fleet.handback && instance.isChild ? [] : undefined);
-  if (order.conversation) await conversations.inherit(artifacts, order.conversation);
+  const inherited = order.conversation ? await conversations.inherit(artifacts, order.conversation) : [];
   const { key = "", length = 0, answers } = instance.thread ?? {};
   const tape = instance.replay === undefined ? undefined : await loadTape(artifacts, runId, instance.replay);
   execution.player = tape && new (tape.playback.succession ? Successor : Player)(tape, instance);
@@ -67,6 +69,12 @@ export async function prepare(
   const thread = { earlier: given.thread, load: async () => (await load()).stored };
   const rounds = new Rounds(agent.maxRounds ?? fleet.limits.rounds);
   const provenance = new Provenance(fleet, runId);
+  const requests = new RequestRecorder({
+    artifacts,
+    files,
+    sources: () => [...sourcesOf("thread", said), ...sourcesOf("fork", inherited)],
+    requests: (from) => readList(store, "readRequests", { id: runId, index: execution.index, from }),
+  });
   const scope = {
     fleet,
     agent,
@@ -77,6 +85,7 @@ export async function prepare(
     operations: new Operations(),
     provenance,
     conversations,
+    requests,
     rounds,
     sdk: new SdkState(),
     artifacts,

@@ -30,6 +30,7 @@ import { breakpointsOf, NO_BREAKPOINTS } from "./prepare/cache.js";
 import type { MessageHashes } from "./prepare/hashes.js";
 import { toCallOptions } from "./prepare/options.js";
 import { type Prepared, prepare } from "./prepare/request.js";
+import type { Entry } from "./record/recorder.js";
 import { type Booking, bookClosed, bookReported } from "./reply/book.js";
 import { classify } from "./reply/failure.js";
 import { replyGistOf } from "./reply/gist.js";
@@ -59,6 +60,9 @@ export class ModelCall implements Work {
   private readonly dialect: Dialect;
   private readonly timeoutMs: number;
   private ready!: { prepared: Prepared; bound: Bound };
+  private entry: Entry | undefined;
+  /** This process has made a try at it. */
+  wasMade = false;
 
   constructor(
     private readonly scope: Scope,
@@ -125,7 +129,7 @@ export class ModelCall implements Work {
     return { code: "context_overflow", message, compaction: { plan, isEarly: true } };
   }
 
-  private bound(prepared: Prepared, inputTokens: number): Terms {
+  private bound(prepared: Prepared, inputTokens: number): Eventually<Terms> {
     const { scope, dialect } = this;
     const { name, entry, hash } = this.callee;
     const { request } = prepared;
@@ -141,7 +145,7 @@ export class ModelCall implements Work {
     const unpriced = !bound.tariff
       ? `The model "${name}" has no price, and the catalogue does not know it, so it cannot be held to a usd budget. Give its entry a price.`
       : tool && `The tool "${tool.name}" cannot be held to a usd budget. Give its \`cost\` a \`usd\`.`;
-    return {
+    const terms: Terms = {
       need: bound.need,
       least: bound.least(scope.conversations.counts.reasoningOf(hash)),
       unpriced: unpriced && JSON.stringify({ code: "unpriced_model", message: unpriced }),
@@ -151,9 +155,16 @@ export class ModelCall implements Work {
       billStops: dialect.tokensPerSecondUntilClosed ? true : undefined,
       keepsText: !(scope.instance.isChild || this.hints.isQuiet) || undefined,
     };
+    return andThen(scope.requests.entryOf(entry.model, prepared), (recorded) => {
+      this.entry = recorded;
+      return { ...terms, request: recorded.request };
+    });
   }
 
   perform(stop: AbortSignal, reporter: Reporter, grant?: Grant): Promise<Report> {
+    this.wasMade = true;
+    this.entry?.stored();
+    this.entry = undefined;
     const lowered = grant?.hold;
     const { prepared, bound } = this.ready;
     const limit = lowered ? bound.limitWithin(lowered) : prepared.request.maxOutputTokens;
@@ -174,6 +185,7 @@ export class ModelCall implements Work {
         const message = `The model "${this.callee.name}" took longer than ${this.timeoutMs} ms. Ask for less, or raise limits.modelTimeoutMs.`;
         report = { ...booking, outcome: failed({ code: "model_timeout", message, retryable: true }), health: "failed" };
       } else report = this.failure(streamed, booking, limit);
+      if (limit !== prepared.request.maxOutputTokens) report.outputLimit = limit;
       const { hadStarted, finishReason, usage } = streamed;
       return { report, finishReason: hadStarted ? finishReason : undefined, reasoningTokens: usage?.reasoning };
     });

@@ -72,25 +72,18 @@ export function loopModel(
     const label = `model ${model}`;
     const isOptional = hints.isOptional || undefined;
     const breaker = breakerOf(entry, passage);
+    const impatient = breaker && { ...breaker, waitMs: 0, startsOver: undefined };
+    const callee = { name: model, entry, hash, breaker: isOptional ? impatient : breaker };
+    const work = new ModelCall(scope, callee, request, hints, sent);
     const outcome = await attemptWithRetries(scope, isOptional ? 1 : (entry.retry?.attempts ?? DEFAULT_ATTEMPTS), {
       label,
       // The system prompt and tools are left out, so that a deploy may reword them without parking live runs.
       fingerprint: hashes,
       naming,
       request: { kind: "call", capability: { kind: "model", name: model }, prefix, isOptional },
-      work: new ModelCall(
-        scope,
-        {
-          name: model,
-          entry,
-          hash,
-          breaker: isOptional && breaker ? { ...breaker, waitMs: 0, startsOver: undefined } : breaker,
-        },
-        request,
-        hints,
-        sent,
-      ),
+      work,
     });
+    if (!work.wasMade && !outcome.error) scope.requests.noteReplay();
     if (!outcome.error) {
       const messages = outcome.messages?.map(({ message }) => message);
       if (messages && outcome.value === undefined) throw new Steered(messages);

@@ -11,7 +11,7 @@ import type { Reel } from "../replay/reel.js";
 import { isModelCall, Matching, type Mismatch } from "./matching.js";
 import { Outbox } from "./outbox.js";
 import { sizeOf } from "./size.js";
-import { errorOf, hashOf, type Question, type Step } from "./step.js";
+import { errorOf, hashOf, type Question, type Step, type Work } from "./step.js";
 
 /** The execution whose `ctx.step` function is running. */
 export const insideStep = new AsyncLocalStorage<Execution>();
@@ -38,22 +38,25 @@ export class Execution {
   /** Set if the run is a replay or a successor of another. */
   player: Reel | undefined;
 
+  /** The last step that each piece of work was asked as. */
+  private readonly attempts = new WeakMap<Work, number>();
   private fault: { error: unknown } | undefined;
   private position = -1;
   private inbox: JournalEntry[] = [];
   private isDiscarded = false;
   private controller: AbortController | undefined;
 
-  /** `seal` is for an instance of a sealed run. */
+  /** `index` is the instance's place in its run. `seal` is for an instance of a sealed run. */
   constructor(
     readonly tenant?: string,
+    readonly index = 0,
     readonly seal?: InstanceSeal,
   ) {}
 
   /** Starts `handler` on the instance, once that is opened. If it cannot be, the execution's first turn meets the reason. */
   static of(keys: Keyring, ref: string, stored: Instance, handler: (instance: Instance) => Promise<Ending>): Execution {
     const execution = unlessRefused(
-      () => new Execution(stored.tenant, InstanceSeal.of(keys, ref, stored)),
+      () => new Execution(stored.tenant, Number(ref.split(".")[1]), InstanceSeal.of(keys, ref, stored)),
       (error) => Object.assign(new Execution(), { fault: { error } }),
     );
     if (!execution.fault) execution.start(() => handler(execution.seal?.instance ?? stored));
@@ -111,7 +114,9 @@ export class Execution {
     step.otherwise = otherwise && ((recorded) => this.read(otherwise(recorded), number, settled));
     this.open.set(number, step);
     this.bytes += sizeOf(request);
-    this.outbox.add(step, request);
+    const retryOf = question.work && this.attempts.get(question.work);
+    if (question.work) this.attempts.set(question.work, number);
+    this.outbox.add(step, retryOf && request.kind === "call" ? { ...request, retryOf } : request);
     this.wakeup.notify();
     return settled;
   }

@@ -85,7 +85,8 @@ export class Outbox {
       const terms = this.termsOf(step);
       if (!terms) continue;
       batch.tries.push({ ...terms, step: step.number, call: `${CALL_PREFIX}-${(callCount++).toString(36)}` });
-      bytes += terms.event?.length ?? 0;
+      const { event = "", request: { messages = "", headText = "" } = {} } = terms;
+      bytes += event.length + messages.length + headText.length;
       this.toTry.delete(step);
     }
     batch.tries.sort((one, other) => one.step - other.step);

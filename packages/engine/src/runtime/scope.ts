@@ -8,7 +8,7 @@ import {
   type RunEvent,
   type StoredMessage,
 } from "@purser/core";
-import type { OrderPayload, Outcome } from "@purser/store/agent/steps";
+import type { OrderPayload, Outcome, StepRequest } from "@purser/store/agent/steps";
 import type { Instance } from "@purser/store/agent/turns";
 import type { ArtifactStore } from "@purser/store/run/artifacts";
 import type { Files } from "@purser/store/run/files";
@@ -16,6 +16,7 @@ import type { AgentRecord } from "@purser/store/run/runs";
 import type { Page } from "@purser/store/run/streams";
 import type { Conversations } from "../handler/conversations.js";
 import type { Provenance } from "../handler/provenance.js";
+import type { RequestRecorder } from "../model/record/recorder.js";
 import type { SdkState } from "../sdk/state.js";
 import type { Operations } from "../tools/operations.js";
 import type { Execution } from "./execution.js";
@@ -36,6 +37,7 @@ export interface Scope {
   operations: Operations;
   provenance: Provenance;
   conversations: Conversations;
+  requests: RequestRecorder;
   /** Its tool loops share these. */
   rounds: Rounds;
   sdk: SdkState;
@@ -67,8 +69,12 @@ export type Calls = {
 };
 
 /** Publishes an event, once. */
-export function announce({ execution }: Scope, event: { type: string } & Record<string, unknown>): void {
-  handled(execution.ask({ label: event.type, request: { kind: "event", value: JSON.stringify(event) } }));
+export function announce(
+  { execution }: Scope,
+  event: { type: string } & Record<string, unknown>,
+  ofCall?: Extract<StepRequest, { kind: "event" }>["ofCall"],
+): void {
+  handled(execution.ask({ label: event.type, request: { kind: "event", value: JSON.stringify(event), ofCall } }));
 }
 
 /**

@@ -22,24 +22,33 @@ export async function performTool(
   refusal: StepError | undefined,
 ): Promise<unknown> {
   const { execution, instance } = scope;
-  const call = { callId: digest([scope.firstRunId, instance.id, execution.nextStep]), tool: tool.name };
+  const step = execution.nextStep;
+  const call = { callId: digest([scope.firstRunId, instance.id, step]), tool: tool.name };
   await execution.ask({
     label: `begin ${tool.name}`,
     request: { kind: "call", capability: { kind: "tool", name: tool.name } },
     work: {
-      terms: () => ({ need: { toolCalls: 1 }, refusal: JSON.stringify(refusal) }),
+      terms: () => ({ need: { toolCalls: 1 }, refusal: JSON.stringify(refusal), goesOn: true }),
       perform: async () => ({ cost: { toolCalls: 1 }, outcome: succeeded(undefined) }),
     },
     isFree: true,
   });
-  announce(scope, { type: "tool_call", ...call, args: json && JSON.parse(json) });
+  announce(scope, { type: "tool_call", ...call, args: json && JSON.parse(json) }, { step });
   try {
     const result = await tool.perform?.(scope.ctx as never, parsed as never);
-    announce(scope, { type: "tool_result", ok: true, ...call, result: forEvent(scope, result) });
+    announce(
+      scope,
+      { type: "tool_result", ok: true, ...call, result: forEvent(scope, result) },
+      { step, state: "done" },
+    );
     return result;
   } catch (error) {
     const { code, message } = stepErrorOf(error, "tool_failed");
-    announce(scope, { type: "tool_result", ok: false, ...call, error: { code, message: shorten(message) } });
+    announce(
+      scope,
+      { type: "tool_result", ok: false, ...call, error: { code, message: shorten(message) } },
+      { step, state: "failed" },
+    );
     throw error;
   }
 }

@@ -114,6 +114,7 @@ end
 
 --[[ Replaces a try's estimate with what `report` says it cost. An outcome that comes too late to count is logged.
   A report that is itself only a bound lowers nothing: its worker may have been frozen while the provider went on.
+  True if the try's cost is now confirmed.
 ]]
 function Holds.correct(agent, report, counts)
   local call, usage, lateOutcome = report.call, report.usage, not counts and report.outcome or nil
@@ -133,11 +134,12 @@ function Holds.correct(agent, report, counts)
     local line = { kind = "correction", name = name, step = estimate.step, call = call, amounts = change, usage = usage }
     record(agent, line, overrun)
   end
-  if not next(change) and not (lateOutcome and estimate.capability.kind ~= "step") then return end
+  if not next(change) and not (lateOutcome and estimate.capability.kind ~= "step") then return isConfirmed end
   Log.envelope(agent.run, agent, {
     name = "late-" .. call .. (isConfirmed and "" or "-bound"), recipient = agent.id, kind = "decision",
     payload = { ok = true, late = name, step = estimate.step, correction = change, outcome = Json.raw(lateOutcome) },
   })
+  return isConfirmed
 end
 
 return Holds

@@ -47,14 +47,17 @@ local function keep(agent, step)
 end
 
 -- Ends a try's text with the whole of it; or, without that, takes back what was said. A reply that `isWhole` may have none.
+-- Returns the id of the event with the whole text.
 function Text.finish(agent, step, text, isWhole)
   text = step.keepsText and step.said and keep(agent, step) or text
+  local id
   if text then
-    Log.event(agent, { type = "text", callId = callId(agent, step), text = Json.raw(text), said = step.said, firstDelta = step.firstDelta })
+    id = Log.event(agent, { type = "text", callId = callId(agent, step), text = Json.raw(text), said = step.said, firstDelta = step.firstDelta })
   elseif step.said or step.emitted and step.capability.kind == "model" and not isWhole then
     Log.event(agent, { type = "text_reset", callId = callId(agent, step) })
   end
   step.said, step.firstDelta, step.emitted = nil, nil, nil
+  return id
 end
 
 return Text

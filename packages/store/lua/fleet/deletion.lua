@@ -1,5 +1,6 @@
 -- Deleting a run that has ended. What it has in storage is put in the trash (see kernel/storage.lua).
 local Tree = require("budget/tree")
+local Tries = require("calls/tries")
 local Batch = require("kernel/batch")
 local Records = require("kernel/records")
 local Storage = require("kernel/storage")
@@ -15,7 +16,9 @@ local Threads = require("run/threads")
 
 local Deletion = {}
 
-local PARTS = { "envelopes", "events", "ledger", "board", "conflicts", "deltas", "trail", "topics", "effects", "unread", "awaited" }
+local PARTS = {
+  "envelopes", "events", "ledger", "calls", "heads", "board", "conflicts", "deltas", "trail", "topics", "effects", "unread", "awaited",
+}
 
 -- Stands for a run that has lost its record, so that what is left of it is deleted too.
 function Deletion.remainsOf(id)
@@ -42,7 +45,7 @@ function Deletion.purge(run)
   Records.save(run)
   while run.purged < run.agents do
     if not Batch.spend(1) then return false end
-    redis.call("UNLINK", Journal.key(run.id, run.purged))
+    redis.call("UNLINK", Journal.key(run.id, run.purged), Tries.requestsKey(run.id, run.purged))
     for _, part in ipairs(run.damaged and { "steps:", "mail:", "closing:", "steer:" } or {}) do
       redis.call("UNLINK", Runs.key(run.id, part .. run.purged))
     end

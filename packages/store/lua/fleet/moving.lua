@@ -4,6 +4,7 @@
          correction adds to its ledger and envelopes follows the `lines` and `seq` that storage has
 ]]
 local Tree = require("budget/tree")
+local Tries = require("calls/tries")
 local Eras = require("durability/eras")
 local Batch = require("kernel/batch")
 local Deferred = require("kernel/deferred")
@@ -17,7 +18,7 @@ local Threads = require("run/threads")
 
 local Moving = {}
 
-local MOVED_PARTS = { "envelopes", "events", "ledger", "board", "conflicts", "unread" }
+local MOVED_PARTS = { "envelopes", "events", "ledger", "calls", "heads", "board", "conflicts", "unread" }
 -- Only a live run needs these, or a read that storage answers.
 local SPENT_FIELDS = {
   "answer", "asks", "capped", "counted", "cut", "growable", "hasAwaited", "hasUnread", "history", "hops", "live", "messageId",
@@ -71,7 +72,7 @@ function Deferred.work.dropJournals(id, from)
       Deferred.add("dropJournals", id, index)
       break
     end
-    redis.call("UNLINK", Journal.key(id, index))
+    redis.call("UNLINK", Journal.key(id, index), Tries.requestsKey(id, index))
   end
   return true
 end

@@ -30,10 +30,10 @@ local function expand(agent, text)
   return Json.encode({ step = tonumber(step), outcome = { value = Log.read(agent.run, seq) } })
 end
 
--- One batch of the entries from position `from`, as a JSON list.
-function Journal.read(agent, from)
+-- One batch of the entries from position `from`, or `count` of them, as a JSON list.
+function Journal.read(agent, from, count)
   local texts, bytes = {}, 0
-  local stop = math.min(agent.entries, from + Batch.ITEMS)
+  local stop = math.min(agent.entries, from + (count or Batch.ITEMS))
   while from < stop and bytes < Batch.BYTES do
     local last = math.min(stop, from + math.ceil(Batch.BYTES / agent.largest)) - 1
     local stored = redis.call("LRANGE", Journal.key(agent.run, agent.index), from, last)

@@ -21,6 +21,7 @@ local Closing = require("calls/closing")
 local Rates = require("calls/rates")
 local Stops = require("calls/stops")
 local Text = require("calls/text")
+local Tries = require("calls/tries")
 local Warmups = require("calls/warmups")
 local Eras = require("durability/eras")
 local Replicas = require("durability/replicas")
@@ -68,7 +69,7 @@ function Call.conclude(agent, step, report)
   step.doubt = report and report.doubt or step.doubt
   local announce = step.breaker and Breakers.report(agent, step, health)
   if step.slot then Rates.release(agent, step, true, cost and (cost.tokens or 0)) end
-  Text.finish(agent, step, report and agent.state ~= "ended" and report.text, health == "ok")
+  Tries.conclude(agent, step, report, Text.finish(agent, step, report and agent.state ~= "ended" and report.text, health == "ok"))
   if step.isWarming then Warmups.finish(agent, step, health == "ok") end
   if step.quiet then Alerts.answered(step) end
   if not report and step.billStops and (agent.hadWorker or step.isStopped and agent.state == "running") then
@@ -138,7 +139,7 @@ function Call.begin(agent, step, try)
   if not isHeld(agent, step, try) then return false end
   if capability and capability.kind == "model" and not Rates.admit(agent, step, try.rate) then return false end
 
-  if try.event and not step.begun then Log.event(agent, Json.raw(try.event)) end
+  Tries.begin(agent, step, try, try.event and not step.begun and Log.event(agent, Json.raw(try.event)))
   step.call, step.begun, step.wasBegun, step.breaker = try.call, true, step.begun, try.breaker
   step.payee, step.billStops, step.keepsText = try.payee, try.billStops, try.keepsText
   Records.save(step)
@@ -161,7 +162,7 @@ end
 -- Takes back a try that was never made.
 function Call.retract(agent, step)
   step.begun = step.wasBegun
-  Call.conclude(agent, step, { cost = {} })
+  Call.conclude(agent, step, { cost = {}, unsent = true })
 end
 
 function Call.admit(agent, step, hasWaited)

@@ -5,6 +5,7 @@ local Holds = require("budget/holds")
 local Reserves = require("budget/reserves")
 local Tree = require("budget/tree")
 local Stops = require("calls/stops")
+local Tries = require("calls/tries")
 local Json = require("kernel/json")
 local Records = require("kernel/records")
 local Agents = require("run/agents")
@@ -42,7 +43,8 @@ Kinds.value = {
 
 Kinds.event = {
   ask = function(agent, step)
-    Log.event(agent, Json.raw(step.value))
+    local id = Log.event(agent, Json.raw(step.value))
+    if step.ofCall then Tries.link(agent, step.ofCall, id) end
     Outcomes.resolve(agent, step, {})
   end,
 }

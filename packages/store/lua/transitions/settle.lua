@@ -5,6 +5,7 @@ local Holds = require("budget/holds")
 local Closing = require("calls/closing")
 local Rates = require("calls/rates")
 local Text = require("calls/text")
+local Tries = require("calls/tries")
 local Json = require("kernel/json")
 local Records = require("kernel/records")
 local Transitions = require("kernel/transitions")
@@ -30,6 +31,7 @@ local Effects = require("tasks/effects")
           outcomeGist  a hash of a sealed outcome
           isFinal      that reply is the answer of a model that listens (see steering.lua)
           leftover     what the instance now has under way outside (see leftovers.lua)
+          outputLimit  a model's, if its hold lowered it
           health       ok | failed, for the breaker
           pause        { ms }: the provider has asked for a pause
   Reply   { position } of the outcome in the journal, if it counts and the caller still has the turn; else {}
@@ -47,7 +49,7 @@ function Transitions.settle(args)
     if args.pause then Rates.pause(step.capability.name, args.pause.ms) end
     Call.conclude(agent, step, args)
   elseif not Closing.report(agent, args) then
-    Holds.correct(agent, args, counts)
+    if Holds.correct(agent, args, counts) then Tries.confirm(agent, args.call) end
     if counts then
       -- A later try may have been streaming.
       Text.finish(agent, step)
@@ -68,10 +70,12 @@ function Transitions.settle(args)
   if messages then
     -- The caller has only the outcome that it sent, and must read this one.
     Outcomes.resolve(agent, step, Json.raw('{"messages":' .. Json.encode(messages) .. "," .. string.sub(args.outcome, 2)))
+    Tries.finish(agent, step, args)
     Delivery.caller = nil
     return {}
   end
   Outcomes.resolve(agent, step, Json.raw(args.outcome))
+  Tries.finish(agent, step, args)
   local position = agent.entries - 1
   if hasTurn and agent.told == position then
     agent.told = agent.entries

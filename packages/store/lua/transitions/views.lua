@@ -135,7 +135,7 @@ end
 
 function Transitions.readJournal(args)
   local agent = Agents.get(args.id, args.index)
-  return agent and Journal.read(agent, args.from)
+  return agent and Journal.read(agent, args.from, args.count)
 end
 
 -- What a run was started with besides its order.

@@ -86,6 +86,8 @@ export type StepRequest =
       prefix?: string;
       ofReply?: true;
       isOptional?: true;
+      /** The step that was the last attempt at the same call. */
+      retryOf?: number;
     }
   /** `taskHash` and `byModel` tell a new try at a task from a new task: see effects.lua. Default: the step's hash. */
   | {
@@ -102,7 +104,9 @@ export type StepRequest =
   | { kind: "handoff"; order: Order }
   | { kind: "charge"; need: Amounts }
   | { kind: "sleep"; ms: number; ofReply?: true }
-  | { kind: "value" | "partial" | "event"; value: JsonText }
+  | { kind: "value" | "partial"; value: JsonText }
+  /** `ofCall` is for an event with the arguments of the call that an earlier step began or, with a `state`, its result. */
+  | { kind: "event"; value: JsonText; ofCall?: { step: number; state?: "done" | "failed" } }
   /** `files` are the keys of the artifacts that the thread is to keep. */
   | { kind: "remember"; value: JsonText; files?: string[] }
   | { kind: "now" | "budget" | "standing" | "afterStop" }

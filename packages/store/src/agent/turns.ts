@@ -124,6 +124,10 @@ export interface Try {
   unsafe?: boolean;
   /** For an unsafe call: the JSON Schema of what a person may say that it returned. */
   resultSchema?: JsonText;
+  /** A model's request, for people to read. `headText` is left out once this worker has stored it. */
+  request?: { messages: JsonText; head: string; headText?: JsonText };
+  /** It only opens a call, which its handler goes on to make. */
+  goesOn?: true;
 }
 
 /** No meter's `amount` may be over its `limit`. */
@@ -182,6 +186,8 @@ export interface Report {
   text?: JsonText;
   /** A hash of what a model said and chose, by which a loop is told from work. */
   gist?: string;
+  /** The limit on a model's output, where its hold made that lower than was asked. */
+  outputLimit?: number;
   /** It is the answer of a model that listens. */
   isFinal?: true;
   /** What the instance now has under way outside, or "" for nothing. */

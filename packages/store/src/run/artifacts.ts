@@ -25,7 +25,7 @@ interface Owner {
   limits(): Pick<Limits, "artifactBytes"> | Promise<Pick<Limits, "artifactBytes">>;
 }
 
-function refOf(content: Content): string {
+export function refOf(content: Content): string {
   const isText = typeof content === "string";
   // UTF-8 would give every unpaired surrogate the same bytes.
   const hash = createHash("sha256").update(isText ? Buffer.from(content, "utf16le") : content);

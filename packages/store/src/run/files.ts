@@ -1,5 +1,5 @@
 import { type FilePart, isFile, type PurserError, replaceIn } from "@purser/core";
-import type { ArtifactStore } from "./artifacts.js";
+import { type ArtifactStore, refOf } from "./artifacts.js";
 
 /** A file as journals, envelopes and threads have it: its data is an artifact, so it counts against no payload limit. */
 interface StoredFile extends Omit<FilePart, "data"> {
@@ -15,6 +15,16 @@ function findAll<Found>(value: unknown, matches: (item: unknown) => item is Foun
   const all: Found[] = [];
   replaceIn(value, matches, (found) => all.push(found) && found);
   return all;
+}
+
+export const filesWithData = (value: unknown): FilePart[] => findAll(value, isFile);
+
+/** A value with each file by the ref that its data has as an artifact. It stores nothing. */
+export function withRefs<Value>(value: Value): Value {
+  return replaceIn(value, isFile, ({ data, ...described }) => ({
+    ...described,
+    ref: refOf(Buffer.from(data, "base64")),
+  }));
 }
 
 /** Moves the files in JSON values to artifacts and back. */

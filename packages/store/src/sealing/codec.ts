@@ -1,4 +1,5 @@
 // The store's edge: what is sealed of each transition's arguments, and opened of its reply. See docs/sealing.md.
+import type { StoredRequest } from "../calls/requests.js";
 import type { Args, Reply, TransitionName } from "../protocol.js";
 import { CHUNK } from "../run/artifact-copies.js";
 import type { RunRecord } from "../run/runs.js";
@@ -184,6 +185,14 @@ export const CODECS: Codecs = {
         ? lines.map((line) => (line.name ? { ...line, name: keys.reveal(line.name) } : line))
         : lines,
   },
+  readRequests: ofRun({
+    open: (seal, { index }, requests) =>
+      requests.map((stored) => {
+        const { value, place } = seal.open<StoredRequest>(stored, "request", index);
+        return { ...value, sealedFor: { step: Number(place[2]), head: String(place[3]) } };
+      }),
+  }),
+  readHead: ofRun({ open: (seal, { head }, stored) => ({ head: seal.value(stored.head, "head", head) }) }),
   readBoard: ofRun({
     open: (seal, _, views) =>
       views.map(({ kind, entry, ...view }) => {

@@ -1,4 +1,4 @@
-import type { JsonText } from "../agent/steps.js";
+import type { JsonText, Outcome, StepError } from "../agent/steps.js";
 import type {
   Ask,
   Ending,
@@ -37,6 +37,13 @@ export function sealOutcome(seal: RunSeal, place: Place, outcome: JsonText): Jso
   return isError
     ? `{"error":${seal.box(["error", ...place], outcome.slice('{"error":'.length, -1))}}`
     : seal.box(["outcome", ...place], outcome);
+}
+
+/** Opens the outcome that a worker gave a call, apart from the rest of its journal. */
+export function openOutcome(seal: RunSeal, agent: string, step: number, stored: Outcome): Outcome {
+  return stored.error
+    ? { error: seal.open<StepError>(stored.error, "error", agent, step).value }
+    : seal.open<Outcome>(stored, "outcome", agent, step).value;
 }
 
 /** All that passes between one instance of a sealed run and Redis. It must be given that instance's journal in order. */
@@ -225,7 +232,7 @@ export class InstanceSeal {
 
   private try(attempt: Try): Try {
     const { seal } = this;
-    const { step, refusal, unpriced, event, resultSchema, payee, key } = attempt;
+    const { step, refusal, unpriced, event, resultSchema, payee, key, request } = attempt;
     if (key) this.effects.add(step);
     const place = this.placeOf(step);
     return {
@@ -236,6 +243,17 @@ export class InstanceSeal {
       resultSchema: seal.box(["schema", ...place], resultSchema),
       payee: payee && { ...payee, name: seal.keys.name(payee.name) },
       key: key && seal.keys.id(key),
+      request: request && this.request(step, request),
+    };
+  }
+
+  private request(step: number, { messages, head: hash, headText }: NonNullable<Try["request"]>): Try["request"] {
+    const { seal } = this;
+    const head = seal.keys.hash(hash).slice(0, hash.length);
+    return {
+      messages: seal.box(["request", this.me.index, step, head], messages),
+      head,
+      headText: seal.box(["head", head], headText),
     };
   }
 }

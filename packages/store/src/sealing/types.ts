@@ -41,6 +41,7 @@ type WithoutContent =
   | ("grow" | "readLayout" | "readControls" | "readMirror" | "mirror" | "reportSlices" | "lendSlices" | "acceptSlices")
   | ("voidRun" | "releaseKey" | "takeReservations")
   | ("readStorage" | "bindStorage" | "beginMoves" | "renewMove" | "scanRun" | "finishMove" | "takeTrash" | "clearTrash")
+  | "readCalls"
   | ("beginErasure" | "listErasures" | "eraseTenant")
   | ("listThreads" | "reportProcess" | "listProcesses")
   | (

@@ -55,6 +55,22 @@ async function copyAgents(ask: Ask, pack: PackWriter, id: string, count: number)
   }
 }
 
+async function copyCalls(ask: Ask, pack: PackWriter, id: string): Promise<void> {
+  const [heads, askers] = [new Set<string>(), new Set<number>()];
+  await copyList(pack, "calls", async (from) => {
+    const lines = await ask("readCalls", { id, from });
+    for (const { head, index = 0 } of lines) {
+      if (head === undefined) continue;
+      heads.add(head);
+      askers.add(index);
+    }
+    return lines;
+  });
+  for (const head of heads) await pack.add(`head ${head}`, 0, await ask("readHead", { id, head }));
+  for (const index of askers)
+    await copyList(pack, `requests ${index}`, (from) => ask("readRequests", { id, index, from }));
+}
+
 /** Gives the fields of the run's hash that must stay in Redis; `undefined` if all must. */
 async function copyApprovals(ask: Ask, pack: PackWriter, id: string): Promise<string[] | undefined> {
   let keeps: string[] | undefined = [];
@@ -77,6 +93,7 @@ export async function copyRun(ask: Ask, pack: PackWriter, id: string): Promise<s
   const answered = await ask("readRun", { id, withAnswer: true });
   for (const stream of ["envelopes", "events"] as const) await copyStream(ask, pack, id, stream);
   await copyList(pack, "ledger", (from) => ask("readLedger", { id, from }));
+  await copyCalls(ask, pack, id);
   await copyBoard(ask, pack, id);
   await copyList(pack, "conflicts", (from) => ask("readConflicts", { id, from }));
   await copyAgents(ask, pack, id, "run" in answered ? answered.run.agents : 0);

@@ -34,9 +34,9 @@ class Pack {
     return found?.start === position ? found.page : undefined;
   }
 
-  async itemsFrom(list: string, from: number): Promise<unknown[] | undefined> {
+  async itemsFrom(list: string, from: number, count = Number.POSITIVE_INFINITY): Promise<unknown[] | undefined> {
     const found = await this.page<unknown[]>(list, from);
-    return found?.page.slice(from - found.start);
+    return found?.page.slice(from - found.start, from - found.start + count);
   }
 }
 
@@ -73,7 +73,10 @@ type RunRead = Exclude<Extract<RunTransition, `read${string}`>, "readWaits" | "r
 const READS: Reads<RunRead> & Partial<Reads<TransitionName>> = {
   readRun,
   readStream,
-  readJournal: (pack, { index, from }) => pack.itemsFrom(`journal ${index}`, from),
+  readJournal: (pack, { index, from, count }) => pack.itemsFrom(`journal ${index}`, from, count),
+  readCalls: (pack, { from }) => pack.itemsFrom("calls", from),
+  readRequests: async (pack, { index, from, count }) => (await pack.itemsFrom(`requests ${index}`, from, count)) ?? [],
+  readHead: async (pack, { head }) => (await pack.exactly(`head ${head}`)) ?? {},
   readLedger: (pack, { from }) => pack.itemsFrom("ledger", from),
   readBoard: (pack, { from }) => pack.itemsFrom("board", from),
   readVersions: (pack, { key, from }) => pack.itemsFrom(`versions ${key}`, from),

@@ -19,6 +19,8 @@ export interface History {
   messages: Message[];
   /** For each message, a hash of the conversation up to and including it. */
   keys: string[];
+  /** For each message, a hash of it alone. */
+  hashes: string[];
 }
 
 export const nextKey = (key: string, messageHash: string): string => digest(key + messageHash);
@@ -77,11 +79,13 @@ function isOwnPause({ content }: Extract<Message, { role: "assistant" }>, { mode
 
 /** A conversation without what this reader would refuse, whichever models and prompts it has been through. */
 export function historyFor(reader: Reader, given: readonly Message[], hashes: MessageHashes): History {
-  const history: History = { messages: [], keys: [] };
+  const history: History = { messages: [], keys: [], hashes: [] };
   const wholeCalls = wholeProviderCalls(given);
   const key = (): string => history.keys.at(-1) ?? reader.model;
   function add(message: Message): void {
-    history.keys.push(nextKey(key(), hashes.of(message, history.keys.length)));
+    const hash = hashes.of(message, history.keys.length);
+    history.keys.push(nextKey(key(), hash));
+    history.hashes.push(hash);
     history.messages.push(message);
   }
 

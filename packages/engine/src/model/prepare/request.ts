@@ -3,7 +3,7 @@ import type { Dialect } from "../dialects/dialect.js";
 import { wireName, withAcceptedCalls, withCallsAsText } from "./calls.js";
 import { filesIn, withAcceptedFiles } from "./files.js";
 import { MessageHashes } from "./hashes.js";
-import { historyFor, type Reader } from "./history.js";
+import { type History, historyFor, type Reader } from "./history.js";
 import { measure } from "./measure.js";
 import { asOpenApi } from "./openapi.js";
 import { studySchema, withPlainRoot } from "./schemas.js";
@@ -11,10 +11,8 @@ import { thinkingBudget, withAllowedThinking } from "./thinking.js";
 import { withAcceptedTools } from "./tools.js";
 
 /** A request as its provider accepts it. */
-export interface Prepared extends Pick<Reader, "model" | "tools" | "preamble"> {
+export interface Prepared extends Pick<Reader, "model" | "tools" | "preamble">, Omit<History, "messages"> {
   request: ModelRequest;
-  /** See `History`. */
-  keys: string[];
 }
 
 function answerFormatOf(
@@ -73,11 +71,11 @@ function clean(
     preamble: digest(head).slice(0, 16),
     mayEndInReply: dialect.allowsPrefill && thinkingBudget(options) === 0,
   };
-  const { keys, ...history } = historyFor(reader, messages, hashes);
-  const request = { ...given, ...head, ...history };
+  const { messages: sent, ...history } = historyFor(reader, messages, hashes);
+  const request = { ...given, ...head, messages: sent };
   if (Object.keys(options).length > 0)
     request.providerOptions = dialect.needsThinkingFirst ? withAllowedThinking(options, request) : options;
-  return { request, keys, model, tools: reader.tools, preamble: reader.preamble };
+  return { request, ...history, model, tools: reader.tools, preamble: reader.preamble };
 }
 
 /**

@@ -1,0 +1,10 @@
+import { defineAgent } from "purser";
+import { expect } from "vitest";
+import { launch } from "../../support/in-process.js";
+import { saying } from "./common.js";
+
+const { client } = await launch([defineAgent({ role: "desk", model: "small" })], { models: { small: saying("ok") } });
+const run = await client.start("desk", "Hello");
+await run.result();
+block("docs/calls.md#seeing-every-call");
+expect([request?.messages, reply?.content]).toMatchObject([[{ content: "Hello" }], [{ text: "ok" }]]);
