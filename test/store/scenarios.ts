@@ -439,6 +439,9 @@ export function readerOf(store: Store, kind: string, runId: string) {
 export const READS: Record<string, (id: string, question: string) => object> = {
   readRun: (id) => ({ id, from: 0, withAnswer: true }),
   listRuns: () => ({ count: 9 }),
+  readRuns: (id) => ({ ids: [id] }),
+  readIndex: () => ({ from: 0, to: Date.now() * 2 }),
+  readTallies: () => ({ role: "lead", from: Date.now() - (Date.now() % 3_600_000), stepMs: 3_600_000, steps: 2 }),
   listExpired: () => ({}),
   readStream: (id) => ({ id, stream: "envelopes", after: "0-0" }),
   readPayload: (id) => ({ id, seq: 1 }),

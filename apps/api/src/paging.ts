@@ -27,7 +27,9 @@ export function pageSchema<Item>(item: z.ZodType<Item>): z.ZodObject<PageShape<I
   return z.object({
     items: z.array(item),
     cursor: z.string().nullable().describe("Pass it as `after` for the next page, or for what is added later."),
-    more: z.boolean().describe("Whether there is more now. A page can be short, even empty, and still have more."),
+    more: z
+      .boolean()
+      .describe("Whether there is more now. A page that has more is full: it has `limit` items, or 4 MiB of them."),
   });
 }
 
@@ -39,10 +41,7 @@ interface Paging<Item> {
   keep?(item: Item): boolean;
 }
 
-/** How many items one request looks at, however few a filter keeps. */
-const MAX_SCANNED = 2_000;
-
-/** The start of `rest`, which holds what follows `after`. */
+/** The start of `rest`, which holds what follows `after`. It says that there is more only once it has seen an item to keep. */
 export async function takePage<Item>(
   rest: AsyncIterable<Item> | Iterable<Item>,
   { after, limit, cursorOf, keep = () => true }: Paging<Item>,
@@ -50,10 +49,11 @@ export async function takePage<Item>(
   const page: Page<Item> = { items: [], cursor: after ?? null, more: false };
   let [scanned, bytes] = [0, 0];
   for await (const item of rest) {
-    if (page.items.length === limit || bytes >= PAGE_BYTES || scanned === MAX_SCANNED) return { ...page, more: true };
+    const isKept = keep(item);
+    if (isKept && (page.items.length === limit || bytes >= PAGE_BYTES)) return { ...page, more: true };
     scanned++;
     page.cursor = cursorOf?.(item) ?? String(Number(after ?? 0) + scanned);
-    if (!keep(item)) continue;
+    if (!isKept) continue;
     page.items.push(item);
     bytes += Buffer.byteLength(JSON.stringify(item));
   }

@@ -1,9 +1,11 @@
 // The shapes of replies, for the dashboard, which imports only types.
+export type { Figures, Trends } from "@purser/store/find/trends";
 export type { Activity } from "./activity.js";
 export type { Moment } from "./moments.js";
 export type { Outline } from "./outline.js";
 export type { Page } from "./paging.js";
 export type { CallNews, Said } from "./routes/calls.js";
+export type { TrendRange } from "./routes/find.js";
 export type { MemoryView } from "./routes/memories.js";
 export type { CallerView, Overview } from "./routes/overview.js";
 export type { Progress } from "./routes/progress.js";

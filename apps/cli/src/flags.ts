@@ -62,14 +62,20 @@ export interface StartFlags extends LimitFlags, ThreadFlags, KeyFlags {
   at?: string;
 }
 
+/** Null unless the text is a duration with units. */
+export function durationMs(text: string): number | null {
+  // The library skips what it cannot read, and would take "1,5h" for 15 hours.
+  const ms = /^(\d+(\.\d+)? ?(ms|s|m|h|d) ?)+$/.test(text) ? parseDuration(text) : null;
+  return ms && Math.ceil(ms);
+}
+
 function toMs(text: string): number {
   if (/^[\d.]+$/.test(text)) {
     throw new InvalidArgumentError(`Without a unit it is ambiguous. Write ${text}s, ${text}m or ${text}ms.`);
   }
-  // The library skips what it cannot read, and would take "1,5h" for 15 hours.
-  const ms = /^(\d+(\.\d+)? ?(ms|s|m|h|d) ?)+$/.test(text) ? parseDuration(text) : null;
+  const ms = durationMs(text);
   if (ms === null) throw new InvalidArgumentError("Write a duration in ms, s, m, h or d, such as 90s or 1h30m.");
-  return Math.ceil(ms);
+  return ms;
 }
 
 function toGraceMs(text: string): number {

@@ -1,6 +1,9 @@
-import { type Agent, type Fleet, PurserError, type Standing } from "@purser/core";
+import { type Agent, type Fleet, PurserError, type RunFilter, type RunSummary, type Standing } from "@purser/core";
+import { findRuns } from "@purser/store/find/find";
 import { readStanding } from "@purser/store/fleet/standing";
+import { summarizeRun } from "@purser/store/run/summaries";
 import type { ThreadPage } from "@purser/store/run/thread-list";
+
 import { Store } from "@purser/store/store";
 import { type Approvals, approvalsOf } from "./approvals.js";
 import { artifactsOf, type ClientArtifacts } from "./artifacts.js";
@@ -39,6 +42,8 @@ export interface Client<Of extends Fleet = Fleet> {
   ): Promise<Run<OutputOf<AgentOf<Of, Role>>>>;
   /** A run that any process started. */
   run<Output = unknown>(id: string): Run<Output>;
+  /** The kept runs that match, newest first. They are read as you iterate, and leave out those of a shard that is down. */
+  runs(filter?: RunFilter): AsyncIterable<RunSummary>;
   thread(name: string, options?: { tenant?: string }): Thread;
   /** A page of one tenant's threads, or else of all, last active first. `limit` is at most 500. Default: 100. */
   threads(options?: { tenant?: string; after?: string; limit?: number }): Promise<ThreadPage>;
@@ -66,6 +71,9 @@ export function openClient<Of extends Fleet = Fleet>(store: Store): Client<Of> {
   return {
     start: async (role, input, options = {}) => runHandle(store, await starter.start(role, input, options)),
     run: (id) => runHandle(store, id),
+    async *runs(filter = {}) {
+      for await (const run of findRuns(store, filter)) yield summarizeRun(run);
+    },
     thread: (name, { tenant } = {}) => threadHandle(store, name, tenant),
     threads: (options) => pageOfThreads(store, options),
     tenant: (name) => tenantHandle(store, name),

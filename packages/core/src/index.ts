@@ -39,6 +39,7 @@ export * from "./run/claims.js";
 export type * from "./run/context.js";
 export * from "./run/contract.js";
 export * from "./run/document.js";
+export * from "./run/filter.js";
 export type * from "./run/memory.js";
 export * from "./run/recording.js";
 export * from "./run/run.js";

@@ -8,6 +8,7 @@
 local Delivery = require("agent/delivery")
 local Pauses = require("agent/pauses")
 local Eras = require("durability/eras")
+local Indexing = require("fleet/indexing")
 local Redirects = require("fleet/redirects")
 local Batch = require("kernel/batch")
 local Deferred = require("kernel/deferred")
@@ -17,6 +18,7 @@ local Records = require("kernel/records")
 local Stats = require("kernel/stats")
 local Transitions = require("kernel/transitions")
 local Faults = require("run/faults")
+local Runs = require("run/runs")
 
 -- These touch records only through Records, so they can share its cache.
 local KEEPS_CACHE = { start = true, advance = true, settle = true, leave = true, progress = true, readRun = true, claim = true }
@@ -76,6 +78,7 @@ local function main()
   end
   if ARGV[1] ~= "" then reply.claim = Json.raw(run("claim", ARGV[1])) end
   Delivery.wakeWorkers()
+  if next(Runs.touched) then Faults.guard(nil, Indexing.flush) end
   Records.flush()
   Deferred.store()
   Stats.flush()

@@ -25,6 +25,8 @@ import type {
 import type { StoredRequest } from "./calls/requests.js";
 import type { Mark } from "./durability/durability.js";
 import type { ReplicaCount } from "./durability/verdict.js";
+import type { IndexHead } from "./find/columns.js";
+import type { Tally } from "./find/trends.js";
 import type { Breaker } from "./fleet/controls.js";
 import type {
   DeadlockFinding,
@@ -83,7 +85,10 @@ type OneArtifact = { key: string; run?: string; tenant?: string };
 /** Each transition, grouped by its file in lua/transitions. That file says what it does, and why it is safe to resend. */
 export interface Protocol {
   // start, stop
-  start: Transition<NewRun & Sealing & { id: string; shards?: number; isReserved?: true }, Started | Reserved | Moved>;
+  start: Transition<
+    NewRun & Sealing & { id: string; shards?: number; isReserved?: true; threadTag?: number },
+    Started | Reserved | Moved
+  >;
   cancel: OnRun<Nothing, { applied: boolean }>;
   flip: Transition<
     { nonce: string; switch: string; on: boolean; terminate: boolean; isCopy?: boolean },
@@ -127,6 +132,9 @@ export interface Protocol {
     { tenant?: string; isLive?: true; after?: { at: number; id: string }; count: number },
     RunRecord[]
   >;
+  readRuns: Transition<{ ids: string[] }, RunRecord[]>;
+  readIndex: Transition<{ from: number; to: number; tenant?: string }, IndexHead>;
+  readTallies: Transition<{ role: string; tenant?: string; from: number; stepMs: number; steps: number }, Tally[]>;
   readStream: OnRun<{ stream: "envelopes" | "events"; after: string; pageBytes?: number }, StoredPage>;
   readPayload: OnRun<{ seq: number }, OrderPayload>;
   readSetting: OnRun<Nothing, Setting>;

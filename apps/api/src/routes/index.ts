@@ -8,6 +8,7 @@ import { callRoutes } from "./calls.js";
 import { capRoutes } from "./caps.js";
 import { controlRoutes } from "./controls.js";
 import { eventRoute } from "./events.js";
+import { findRoutes } from "./find.js";
 import { liveRoutes } from "./live.js";
 import { memoryRoutes } from "./memories.js";
 import { overviewRoutes } from "./overview.js";
@@ -26,6 +27,7 @@ import { webhookRoutes } from "./webhooks.js";
 
 export const ROUTES: Route[] = [
   ...runRoutes,
+  ...findRoutes,
   ...liveRoutes,
   eventRoute,
   ...recordRoutes,

@@ -20,6 +20,7 @@ const roleLoad = z
     due: z.int(),
     running: z.int(),
     spent: amounts,
+    runs: endings.describe("The kept runs that began at it and have ended, by stop reason."),
     agents: endings.describe("Its instances that have ended, by stop reason."),
   })
   .meta({ id: "RoleLoad" });
@@ -30,8 +31,8 @@ const overview = z.object({
   live: z.int().describe("Runs that have not ended."),
   approvals: z.int(),
   parked: z.int(),
-  runs: endings.describe("Those that have ended, by stop reason. Like `spent`, it counts deleted runs too."),
-  spent: amounts,
+  runs: endings.describe("The kept runs that have ended, by stop reason: those that `GET /v1/runs` lists."),
+  spent: amounts.describe("By all runs, the deleted ones too."),
   roles: z.array(roleLoad),
   shards: z.array(shardSchema),
   switches: z
@@ -66,7 +67,10 @@ function tally(
   };
   const [spent, refunded] = [sum(counts.spent, "dimension"), sum(counts.refunded, "dimension")];
   return {
-    runs: sum(counts.runs, "stopReason"),
+    runs: sum(
+      counts.kept.filter(({ value }) => value > 0),
+      "stopReason",
+    ),
     agents: sum(counts.agents, "stopReason"),
     spent: byDimension((dimension) => toUserUnit(dimension, (spent[dimension] ?? 0) - (refunded[dimension] ?? 0))),
   };
@@ -109,9 +113,9 @@ export const overviewRoutes = [
         spent,
         shards,
         roles: depths.map((depth, index) => {
-          const { agents, spent } = tally(counts, depth.role);
+          const { runs, agents, spent } = tally(counts, depth.role);
           const { description } = roles[depth.role] ?? {};
-          return { ...depth, description, workers: workers[index]?.length ?? 0, spent, agents };
+          return { ...depth, description, workers: workers[index]?.length ?? 0, spent, runs, agents };
         }),
         switches: scopes.map((scope) => ({ scope, on: areOn.includes(switchName(scope)) })),
       };

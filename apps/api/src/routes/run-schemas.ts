@@ -2,7 +2,7 @@ import type { RunRecord } from "@purser/store/run/runs";
 import { z } from "zod";
 import { amounts, balances, dimension, stopReason, time } from "../schemas.js";
 
-export const runState = z.enum(["queued", "running", "parked", "paused", "ended"]);
+const runState = z.enum(["queued", "running", "parked", "paused", "ended"]);
 
 export const runSummary = z
   .object({

@@ -1,14 +1,13 @@
-import { type StartOptions, statusOf, summarizeRun } from "@purser/client";
+import { type StartOptions, statusOf } from "@purser/client";
 import { budgetSchema, durationSchema, labelSchema, nameSchema } from "@purser/core";
-import { listRuns, readWholeRun } from "@purser/store/run/runs";
+import { readWholeRun } from "@purser/store/run/runs";
 import { z } from "zod";
 import { keyOf, keySchema } from "../idempotency.js";
 import { ITEM_BYTES } from "../memory/replies.js";
-import { requireOwn } from "../ownership.js";
-import { fromDigits, pageQuery, pageSchema, takePage } from "../paging.js";
+import { fromDigits } from "../paging.js";
 import { type Call, route } from "../route.js";
-import { idParams, stopReason, tenantField, traceparentHeader } from "../schemas.js";
-import { resultIn, runSchema, runState, runSummary } from "./run-schemas.js";
+import { idParams, tenantField, traceparentHeader } from "../schemas.js";
+import { resultIn, runSchema } from "./run-schemas.js";
 
 const MAX_WAIT_MS = 600_000;
 
@@ -119,37 +118,6 @@ export const runRoutes = [
     status: 201,
     reply: runSchema,
     handle: async (call) => created(call, await start(call)),
-  }),
-  route({
-    name: "listRuns",
-    method: "GET",
-    path: "/runs",
-    summary: "List runs, newest first",
-    scope: "read",
-    about: "tenant",
-    query: pageQuery.extend({
-      after: z.string().optional().describe("The `cursor` of the page before."),
-      state: runState.optional(),
-      stopReason: stopReason.optional(),
-      role: nameSchema.optional(),
-      tenant: tenantField,
-    }),
-    spansShards: true,
-    reply: pageSchema(runSummary),
-    async handle({ store, caller, tenant, query: { after, limit, state, stopReason, role } }) {
-      // A cursor is a run. If that has been deleted, an empty page would pass for the end of the list.
-      if (after !== undefined) await requireOwn(store, { ...caller, tenant }, "run", after);
-      const page = await takePage(listRuns(store, { tenant, after }), {
-        after,
-        limit,
-        cursorOf: (run) => run.runId,
-        keep: (run) =>
-          run.state === (state ?? run.state) &&
-          run.role === (role ?? run.role) &&
-          run.stopReason === (stopReason ?? run.stopReason),
-      });
-      return { ...page, items: page.items.map(summarizeRun) };
-    },
   }),
   route({
     name: "getRun",

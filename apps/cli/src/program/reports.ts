@@ -1,10 +1,11 @@
 import { type Command, Option } from "commander";
 import { flags } from "../flags.js";
 import { add } from "./add.js";
+import { runFilters } from "./run-filters.js";
 
 export function addReports(program: Command): void {
   const report = (): Option[] => [flags.json(), flags.fleet()];
-  add(program, "runs", "list runs, newest first", [flags.ofTenant(), ...report()]).action(async (options) =>
+  add(program, "runs", "list runs, newest first", [...runFilters(), ...report()]).action(async (options) =>
     (await import("../commands/runs.js")).runs(options),
   );
   add(program, "show <run>", "show a run's agents, spend and result", [

@@ -10,6 +10,7 @@ local Channels = require("kernel/channels")
 local Records = require("kernel/records")
 local Stats = require("kernel/stats")
 local Agents = require("run/agents")
+local Runs = require("run/runs")
 local Waits = require("run/waits")
 
 local Delivery = {}
@@ -100,6 +101,7 @@ end
 function Delivery.lease(agent, worker)
   Delivery.withdraw(agent)
   Stats.add(1, "running", agent.role)
+  if agent.index == 0 and agent.epoch == 0 then Runs.touch(agent.run) end
   -- A plain count would give out an epoch again after a failover that lost the last claim.
   agent.state, agent.worker, agent.epoch = "running", worker, math.max(agent.epoch + 1, realNow)
   agent.activeAt, agent.told = realNow, agent.entries

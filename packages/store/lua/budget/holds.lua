@@ -32,6 +32,7 @@ local function shift(agent, spent, held, overrun, estimated, at)
       Stats.add(math.abs(change.spent), change.spent < 0 and "refunded" or "spent", agent.role, dimension)
     end
   end
+  if (spent.usd or 0) ~= 0 or (spent.tokens or 0) ~= 0 then Runs.touch(agent.run, (spent.usd or 0) ~= 0) end
   agent.unreported = agent.unreported + (spent.tokens or 0)
   Records.save(agent)
   if (spent.tokens or 0) > 0 then Alerts.spent(agent, Tree.node(agent.run, 0), spent.tokens) end

@@ -8,9 +8,11 @@ local Events = require("peers/events")
 local Alerts = require("run/alerts")
 local Artifacts = require("run/artifacts")
 local Faults = require("run/faults")
+local Index = require("run/index")
 local Journal = require("run/journal")
 local Keys = require("run/keys")
 local Runs = require("run/runs")
+local Tallies = require("run/tallies")
 local Tenants = require("run/tenants")
 local Threads = require("run/threads")
 
@@ -30,7 +32,8 @@ end
 -- From here on it is gone to readers, who could otherwise meet half a run.
 local function hide(run)
   run.purged = 0
-  redis.call("ZREM", prefix .. "runs", run.id)
+  Index.drop(run)
+  Tallies.remove(run)
   Storage.forget("runs/" .. run.id, run.moved and run.moved.draft)
   Keys.forget(run)
   if not run.tenant then return end

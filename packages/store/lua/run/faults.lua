@@ -10,6 +10,7 @@ local Json = require("kernel/json")
 local Records = require("kernel/records")
 local Stats = require("kernel/stats")
 local Agents = require("run/agents")
+local Index = require("run/index")
 local Log = require("run/log")
 local Runs = require("run/runs")
 
@@ -36,6 +37,7 @@ end
 local function close(run, message)
   run.damaged, run.stopReason, run.questions = string.sub(message, 1, MAX_MESSAGE), "failed", nil
   Records.save(run)
+  Runs.touch(run.id)
   if run.endedAt then return end
   run.endedAt = now
   pcall(Log.event, { run = run.id, id = Log.CLIENT }, { type = "end", stopReason = "failed" })
@@ -54,7 +56,7 @@ function Faults.record(id, message)
   Channels.publish(prefix .. "ended", id)
   Deferred.add("abandon", id)
   if run then return close(run, message) end
-  redis.call("ZREM", prefix .. "runs", id)
+  Index.drop({ id = id })
   Deferred.add("unblock", "")
 end
 

@@ -8,6 +8,7 @@
   startsAt      it was started for this later time
   successor     the run that goes on from it; that one's `firstRun` is the first of their line
   moved         it is in storage, and this record is its stub (see moving.lua)
+  slot, tallied its row in the index (see index.lua), and what it has added to the tallies (see tallies.lua)
   provisional   set while it has only the client's defaults, because no worker had registered when it started
 ]]
 local Records = require("kernel/records")
@@ -28,10 +29,22 @@ function Runs.get(id)
   return Records.get(keyOf(id), "run") or Records.get(Runs.stubs, id)
 end
 
+function Runs.stateOf(run, first)
+  return run.endedAt and "ended" or run.parked and "parked" or run.paused and "paused" or first.epoch == 0 and "queued" or "running"
+end
+
+-- The runs whose state or cost this script may have changed, each with whether its cost has. See indexing.lua.
+Runs.touched = {}
+
+function Runs.touch(id, hasSpent)
+  Runs.touched[id] = Runs.touched[id] or hasSpent or false
+end
+
 -- Changes one of the run's counts of what is parked, paused, blocked or asked.
 function Runs.count(agent, name, change)
   local run = Runs.get(agent.run)
   add(run, name, change)
+  if name == "parked" or name == "paused" then Runs.touch(run.id) end
   Records.save(run)
 end
 

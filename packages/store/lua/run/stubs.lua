@@ -8,7 +8,7 @@ local NAMES = {
   "id", "tenant", "threadName", "startedAt", "endedAt", "stopReason", "idempotencyKey", "request", "agents", "seq", "version",
   "successor", "firstRun", "moved", "draft", "outline", "role", "deadline", "lastAgent", "node",
   "index", "closed", "revision", "limit", "spent", "estimated", "held", "carved", "overrun", "tokens", "usd", "toolCalls",
-  "sum", "seal",
+  "sum", "seal", "slot", "tallied",
 }
 
 local long, short = {}, {}

@@ -99,6 +99,7 @@ end
 local function closeRun(run, ending, answerSeq)
   run.stopReason, run.answer, run.endedAt = ending.stopReason, answerSeq, now
   Records.save(run)
+  Runs.touch(run.id)
   redis.call("ZADD", prefix .. "ended", now, run.id)
   redis.call("ZREM", prefix .. "live", run.id)
   redis.call("UNLINK", Trail.key(run.id), Effects.key(run.id), Runs.key(run.id, "topics"))

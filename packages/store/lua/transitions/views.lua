@@ -47,9 +47,7 @@ local function runView(id, withAnswer)
     continues = run.replay and run.replay.goesOn and run.replay.of ~= "" and run.replay.of or nil,
     waitingFor = run.awaiting and Json.list(redis.call("HRANDFIELD", Runs.key(id, "awaited"), MOST_NAMES)),
     unread = withAnswer and run.hasUnread and Json.raw("[" .. table.concat(redis.call("LRANGE", Runs.key(id, "unread"), 0, -1), ",") .. "]") or nil,
-    state = run.endedAt and "ended" or run.parked and "parked" or run.paused and "paused"
-      or first.epoch == 0 and "queued" or "running",
-    stopReason = run.stopReason, startedAt = run.startedAt, endedAt = run.endedAt, deadline = owner.deadline,
+    state = Runs.stateOf(run, first), stopReason = run.stopReason, startedAt = run.startedAt, endedAt = run.endedAt, deadline = owner.deadline,
     agents = run.agents, seq = run.seq, node = Tree.view(node),
     answer = withAnswer and run.answer and Log.read(id, run.answer).payload or nil,
   }
@@ -102,6 +100,14 @@ function Transitions.listRuns(args)
   end
   -- An empty page would be taken for the end. All of these have left the index.
   if ids[1] and not views[1] then return Transitions.listRuns(args) end
+  return Json.list(views)
+end
+
+-- Those of the runs `ids` that are kept, in the same order.
+function Transitions.readRuns(args)
+  local views = {}
+  for _, id in ipairs(args.ids) do views[#views + 1] = Faults.guard(id, runView, id) or runView(id) end
+  Batch.count(#args.ids)
   return Json.list(views)
 end
 

@@ -45,6 +45,8 @@ const LABELS = {
   /** As providers reported it: `input` (the cache included), `output`, `cacheRead` and `cacheWrite`. */
   usage: ["role", "type"],
   runs: ["role", "stopReason"],
+  /** The runs that have ended and are still kept. This one also falls. */
+  kept: ["role", "stopReason"],
   agents: ["role", "stopReason"],
   verdicts: ["rung", "outcome"],
   ticks: ["role", "outcome"],

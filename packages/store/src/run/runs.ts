@@ -248,17 +248,36 @@ async function withAllAgents(store: Store, { run, agents }: WholeRun): Promise<W
   return { run, agents };
 }
 
-type ListPlace = { at: number; id: string };
+/** Where a run stands in a list. */
+export type ListPlace = { at: number; id: string };
 
-const placeOf = ({ startedAt, runId }: RunRecord): ListPlace => ({ at: startedAt, id: runId });
+export const placeOf = ({ startedAt, runId }: RunRecord): ListPlace => ({ at: startedAt, id: runId });
 
-function isNewer(one: RunRecord, other: RunRecord): boolean {
-  return one.startedAt === other.startedAt ? one.runId > other.runId : one.startedAt > other.startedAt;
+export function newestFirst(one: ListPlace, other: ListPlace): number {
+  return other.at - one.at || Number(other.id > one.id) - Number(other.id < one.id);
+}
+
+/** Joins one list from each shard, each of them newest first. */
+export async function* mergeShards(
+  store: Store,
+  listOf: (index: number) => AsyncGenerator<RunRecord, void>,
+): AsyncGenerator<RunRecord> {
+  await store.refresh();
+  const lists = store.layout.tags.map((_, index) => listOf(index));
+  const heads = await Promise.all(lists.map(async (list) => ({ list, run: (await list.next()).value })));
+  for (;;) {
+    let next: (typeof heads)[number] | undefined;
+    for (const head of heads)
+      if (head.run && (!next?.run || newestFirst(placeOf(head.run), placeOf(next.run)) < 0)) next = head;
+    if (!next?.run) return;
+    yield next.run;
+    next.run = (await next.list.next()).value;
+  }
 }
 
 /**
  * Newest first, from the one after the run `after`. `isLive` is for all tenants' runs that have not ended.
- * It leaves out the runs of a shard that is down.
+ * It leaves out the runs of a shard that is down. For other filters, see find/find.ts.
  */
 export async function* listRuns(
   store: Store,
@@ -266,19 +285,16 @@ export async function* listRuns(
 ): AsyncGenerator<RunRecord> {
   const last = after === undefined ? undefined : await readRun(store, after).catch(unlessUnknown);
   if (after !== undefined && !(last && last.tenant === (tenant ?? last.tenant))) return;
-  const read = (shard: Shard, from: RunRecord | undefined): Promise<RunRecord[]> =>
-    shard.call("listRuns", { tenant, isLive, after: from && placeOf(from), count: 100 });
-  const pages = await store.each(async (shard) => ({ index: shard.index, runs: await read(shard, last) }));
-  for (;;) {
-    let next: (typeof pages)[number] | undefined;
-    for (const page of pages)
-      if (page.runs[0] && (!next || isNewer(page.runs[0], next.runs[0] as RunRecord))) next = page;
-    const run = next?.runs.shift();
-    if (!next || !run) return;
-    // A sealed run says whose it is, whatever list it has been put in.
-    if (run.tenant === (tenant ?? run.tenant)) yield run;
-    if (next.runs.length === 0) next.runs = (await store.unlessDown(next.index, (shard) => read(shard, run))).flat();
-  }
+  yield* mergeShards(store, async function* (index) {
+    for (let from = last; ; ) {
+      const args = { tenant, isLive, after: from && placeOf(from), count: 100 };
+      const runs = (await store.unlessDown(index, (shard) => shard.call("listRuns", args))).flat();
+      if (runs.length === 0) return;
+      // A sealed run says whose it is, whatever list it has been put in.
+      yield* runs.filter((run) => run.tenant === (tenant ?? run.tenant));
+      from = runs.at(-1);
+    }
+  });
 }
 
 function unlessUnknown(error: PurserError): undefined {

@@ -42,6 +42,7 @@ type WithoutContent =
   | ("voidRun" | "releaseKey" | "takeReservations")
   | ("readStorage" | "bindStorage" | "beginMoves" | "renewMove" | "scanRun" | "finishMove" | "takeTrash" | "clearTrash")
   | "readCalls"
+  | ("readIndex" | "readTallies")
   | ("beginErasure" | "listErasures" | "eraseTenant")
   | ("listThreads" | "reportProcess" | "listProcesses")
   | (

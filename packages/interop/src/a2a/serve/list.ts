@@ -1,7 +1,8 @@
 import type { ListTasksRequest, ListTasksResponse, Task } from "@a2a-js/sdk";
 import { RequestMalformedError } from "@a2a-js/sdk/errors";
-import type { PurserError } from "@purser/core";
-import { listRuns, readContext } from "@purser/store/run/runs";
+import { labelSchema, type PurserError } from "@purser/core";
+import { findRuns } from "@purser/store/find/find";
+import { readContext } from "@purser/store/run/runs";
 import { runContextSchema, threadOf } from "./message.js";
 import { readTask, type Source, stateOf, type TaskName, updatedAt } from "./task.js";
 
@@ -39,11 +40,12 @@ async function findTasks(lister: Lister, request: ListTasksRequest): Promise<(Pl
   const prefix = threadOf(role, "");
   const since = request.statusTimestampAfter ? Date.parse(request.statusTimestampAfter) : 0;
   const found: (Place & TaskName)[] = [];
+  const thread = request.contextId ? labelSchema.safeParse(threadOf(role, request.contextId)).data : undefined;
   let read = 0;
-  for await (const run of listRuns(store, { tenant })) {
+  for await (const run of findRuns(store, { tenant, role, thread })) {
     signal.throwIfAborted();
     if (++read > MOST_RUNS) break;
-    if (run.role !== role || !run.thread?.startsWith(prefix)) continue;
+    if (!run.thread?.startsWith(prefix)) continue;
     const task = { id: run.runId, contextId: run.thread.slice(prefix.length), at: updatedAt(run) };
     const isWanted = (request.contextId || task.contextId) === task.contextId && task.at >= since;
     if (isWanted && (request.status || stateOf(run)) === stateOf(run)) found.push(task);

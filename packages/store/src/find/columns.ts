@@ -1,0 +1,128 @@
+// Reads the blocks of the index of runs, which lua/run/index.lua writes.
+import { hash } from "node:crypto";
+import type { ListPlace } from "../run/runs.js";
+import type { Shard } from "../shard.js";
+import { hasStatus, type Query } from "./query.js";
+
+export interface IndexHead {
+  /** Each one's number, and when its newest run started. */
+  blocks: { block: number; to: number }[];
+  /** What each code in the column `status` stands for, from 1. */
+  statuses: string[];
+  isComplete: boolean;
+  now: number;
+  runs: number;
+}
+
+const WIDTHS = { status: 1, usd: 6, at: 6, id: 12, role: 4, tenant: 4, thread: 4 };
+type Column = keyof typeof WIDTHS;
+
+const BLOCK_ROWS = 4_096;
+const ALL_ROWS = Uint16Array.from({ length: BLOCK_ROWS }, (_, row) => row);
+const MOST_NANO_USD = 2 ** 48 - 1;
+/** So that no one command keeps Redis for long. */
+const BLOCKS_IN_A_READ = 16;
+const LIVE_STATES = ["queued", "running", "paused", "parked"];
+
+/** How a name stands in the index. Two names can share one, so it can only rule a run out. */
+export function tagOf(name: string): number {
+  return hash("sha1", name, "buffer").readUInt32BE();
+}
+
+/** A test of the value that begins at `offset` in one column. */
+type Sieve = [column: Column, passes: (values: DataView, offset: number) => boolean];
+
+const uint48 = (values: DataView, offset: number): number =>
+  values.getUint16(offset) * 2 ** 32 + values.getUint32(offset + 2);
+
+function idSieve(prefix: string): Sieve {
+  const digits = prefix.slice(0, 8);
+  const [wanted, unused] = [Number.parseInt(digits, 16), 32 - 4 * digits.length];
+  return ["id", (values, offset) => values.getUint32(offset) >>> unused === wanted];
+}
+
+function statusSieve(query: Query, statuses: string[]): Sieve {
+  const isWanted = Uint8Array.from({ length: 256 }, (_, code) => {
+    const status = statuses[code - 1] ?? "";
+    const isLive = LIVE_STATES.includes(status);
+    return Number(code > 0 && hasStatus(query, isLive ? status : "ended", isLive ? undefined : status));
+  });
+  return ["status", (values, offset) => isWanted[values.getUint8(offset)] === 1];
+}
+
+/** The narrowest column comes first, and then those that leave fewest rows. A block with none left is read no further. */
+export function sievesOf(query: Query, statuses: string[]): Sieve[] {
+  const sieves = [statusSieve(query, statuses)];
+  if (query.id) sieves.push(idSieve(query.id));
+  for (const column of ["thread", "tenant", "role"] as const) {
+    const name = query[column];
+    const tag = name === undefined ? undefined : tagOf(name);
+    if (tag !== undefined) sieves.push([column, (values, offset) => values.getUint32(offset) === tag]);
+  }
+  if (query.cost) {
+    const [least, most] = [Math.min(query.cost[0], MOST_NANO_USD), query.cost[1]];
+    sieves.push(["usd", (values, offset) => uint48(values, offset) >= least && uint48(values, offset) <= most]);
+  }
+  return sieves;
+}
+
+/** A column ends at its last value that is not zero, so each is filled out to a whole block. */
+async function readColumn(shard: Shard, blocks: number[], column: Column): Promise<Buffer[]> {
+  const keys = blocks.map((block) => `${shard.prefix}index:${block}:${column}`);
+  const reads: Promise<(Buffer | null)[]>[] = [];
+  for (let from = 0; from < keys.length; from += BLOCKS_IN_A_READ) {
+    reads.push(shard.redis.mgetBuffer(keys.slice(from, from + BLOCKS_IN_A_READ)));
+  }
+  const bytes = BLOCK_ROWS * WIDTHS[column];
+  const stored = (await shard.read(Promise.all(reads))).flat();
+  return stored.map((part) => (part?.length === bytes ? part : Buffer.concat([part ?? Buffer.alloc(0)], bytes)));
+}
+
+function sift(rows: Uint16Array, stored: Buffer, [column, passes]: Sieve): Uint16Array {
+  const [values, width] = [new DataView(stored.buffer, stored.byteOffset, stored.length), WIDTHS[column]];
+  const kept = new Uint16Array(rows.length);
+  let count = 0;
+  for (let at = 0; at < rows.length; at++)
+    if (passes(values, (rows[at] as number) * width)) kept[count++] = rows[at] as number;
+  return kept.subarray(0, count);
+}
+
+function idAt(ids: Buffer, row: number): string {
+  const digits = ids.toString("hex", row * WIDTHS.id, (row + 1) * WIDTHS.id);
+  return digits.slice(0, 20 + Number(digits.at(-1)));
+}
+
+/**
+ * The places of the runs in these blocks that pass every sieve, and started from `from` to `to`. It may leave out one
+ * if at least `enough` others of its block started later, and before `to`.
+ */
+export async function siftBlocks(
+  shard: Shard,
+  blocks: number[],
+  sieves: Sieve[],
+  { from, to, enough }: { from: number; to: number; enough: number },
+): Promise<ListPlace[]> {
+  let left = blocks.map((block) => ({ block, rows: ALL_ROWS as Uint16Array }));
+  const read = (column: Column): Promise<Buffer[]> =>
+    readColumn(
+      shard,
+      left.map(({ block }) => block),
+      column,
+    );
+  for (const sieve of sieves) {
+    const columns = await read(sieve[0]);
+    left = left.map(({ block, rows }, at) => ({ block, rows: sift(rows, columns[at] as Buffer, sieve) }));
+    left = left.filter(({ rows }) => rows.length > 0);
+  }
+  const [times, ids] = await Promise.all([read("at"), read("id")]);
+  return left.flatMap(({ rows }, block) => {
+    const timeOf = (row: number): number => (times[block] as Buffer).readUIntBE(row * WIDTHS.at, WIDTHS.at);
+    const inOrder = Float64Array.from(rows, timeOf)
+      .filter((at) => at < to)
+      .sort();
+    const earliest = Math.max(from, inOrder.at(-enough) ?? 0);
+    return [...rows]
+      .filter((row) => timeOf(row) >= earliest && timeOf(row) <= to)
+      .map((row) => ({ at: timeOf(row), id: idAt(ids[block] as Buffer, row) }));
+  });
+}
