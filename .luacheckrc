@@ -1,7 +1,7 @@
 -- What a Lua file can see without requiring it: Redis's own names, and those of prelude.lua, loader.lua and the linker.
 std = "lua51"
 read_globals = {
-  "redis", "cjson", "cmsgpack", "KEYS", "ARGV",
+  "redis", "cjson", "cmsgpack", "struct", "KEYS", "ARGV",
   "prefix", "FORMAT", "storedFormat", "shards", "webhooks", "now", "realNow", "realMicros", "add", "memoized", "registry", "sourceOf",
 }
 globals = { "reply" }

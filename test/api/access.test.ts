@@ -63,7 +63,15 @@ const REACHES: Record<string, () => Promise<void>> = {
     const runs = await api.all("listRuns", { as: "bolt" });
     expect(runs[0].runId).toBe(runId);
     expect(new Set(runs.map(({ tenant }) => tenant))).toEqual(new Set(["bolt"]));
+    expect((await asBolt("listRuns", { query: { id: acme.run } })).body.items).toEqual([]);
     expect((await asBolt("listRuns", { query: { after: acme.run } })).outcome).toBe("404 unknown_run");
+  },
+  async getTrends() {
+    await api.finish("context", { as: "acme" });
+    const runsOf = async (as: string) => (await api.call("getTrends", { as })).body.total.runs;
+    const [before, ofAcme] = [await runsOf("bolt"), await runsOf("acme")];
+    await api.finish("context", { as: "acme" });
+    expect([await runsOf("bolt"), await runsOf("acme")]).toEqual([before, ofAcme + 1]);
   },
   async listApprovals() {
     expect((await asBolt("listApprovals")).body).toEqual({ items: [], cursor: null, more: false });

@@ -1,9 +1,14 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { sievesOf, siftBlocks } from "@purser/store/find/columns";
+import { queryOf } from "@purser/store/find/query";
+import { readTrends } from "@purser/store/find/trends";
 import { grow } from "@purser/store/shards/growth";
 import { testFleet } from "purser/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { shell } from "../cli/helpers.js";
+import { backfill } from "../find/seed.js";
+import { collect } from "../support/eventually.js";
 import type { Rig } from "../support/rig.js";
 import { storedFleet } from "./fleet.js";
 import { readEverything } from "./read.js";
@@ -63,6 +68,44 @@ describe.each(readdirSync(import.meta.dirname).filter((name) => /^format-\d+$/.t
       made.push("model Later.");
     }
     expect(calls.sort()).toEqual(made.sort());
+  });
+
+  test("its runs are found at once, and are indexed and counted when this release has taken over", async () => {
+    const rig = await restore();
+    const { client, store } = rig;
+    const all = await collect(client.runs());
+    const onThread = all.filter(({ thread }) => thread === "chat");
+    expect(onThread.length).toBeGreaterThan(0);
+    expect(await collect(client.runs({ thread: "chat" }))).toEqual(onThread);
+    const readIndex = () => store.home.call("readIndex", { from: 0, to: Number.MAX_SAFE_INTEGER });
+    await store.home.call("sweep", {});
+    // A worker of format 1 may still be at work, and would not keep the index up to date.
+    expect((await readIndex()).isComplete).toBe(name !== "format-1");
+
+    await client.tenant("other").setCaps({});
+    await store.every(backfill);
+    const { blocks, statuses } = await readIndex();
+    for (const { runId, role, tenant, thread, state, stopReason, budget } of await collect(client.runs())) {
+      const { spent } = budget.usd;
+      const query = queryOf({
+        id: runId,
+        role,
+        tenant,
+        thread,
+        state,
+        stopReason: stopReason ?? undefined,
+        minUsd: spent,
+        maxUsd: spent,
+      });
+      const numbers = blocks.map(({ block }) => block);
+      const rows = await siftBlocks(await store.shardOf(runId), numbers, sievesOf(query, statuses), {
+        ...query,
+        enough: 9,
+      });
+      expect(rows.map(({ id }) => id)).toEqual([runId]);
+    }
+    const { total } = await readTrends(store, { stepMs: 3_600_000, steps: 24, zoneHours: 0 }, {});
+    expect(total.runs).toBe((await collect(client.runs({ state: "ended" }))).length);
   });
 
   test("its export is analysed, and its recording replays the same", async () => {

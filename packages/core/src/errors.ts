@@ -1,19 +1,16 @@
-export const STOP_REASONS = [
-  "done",
-  "failed",
-  "budget_exhausted",
-  "deadline",
-  "deadlock",
-  "message_loop",
-  "no_progress",
-  "limit_reached",
-  "rejected",
-  "cancelled",
-  "killed",
-] as const;
-
 /** Why a run, or one agent in it, ended. Later releases may add reasons. */
-export type StopReason = (typeof STOP_REASONS)[number];
+export type StopReason =
+  | "done"
+  | "failed"
+  | "budget_exhausted"
+  | "deadline"
+  | "deadlock"
+  | "message_loop"
+  | "no_progress"
+  | "limit_reached"
+  | "rejected"
+  | "cancelled"
+  | "killed";
 
 export type FailureReason = Exclude<StopReason, "done">;
 

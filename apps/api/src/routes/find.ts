@@ -7,7 +7,7 @@ import { z } from "zod";
 import { requireOwn } from "../ownership.js";
 import { fromDigits, pageQuery, pageSchema, takePage } from "../paging.js";
 import { route } from "../route.js";
-import { tenantField, time } from "../schemas.js";
+import { stopReason, tenantField, time } from "../schemas.js";
 import { runSummary } from "./run-schemas.js";
 
 const fromDecimal = <Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema>> =>
@@ -21,7 +21,7 @@ const listQuery = pageQuery.extend({
   since: moment.describe("It started at this time or later, in milliseconds since 1970."),
   until: moment.describe("It started before this time."),
   state: runFilterFields.state.describe("`live` is any state but `ended`."),
-  stopReason: runFilterFields.stopReason,
+  stopReason: stopReason.optional(),
   role: runFilterFields.role.describe("The role that it began at."),
   tenant: tenantField,
   thread: runFilterFields.thread.describe("With no tenant, every tenant's thread of this name."),
@@ -71,7 +71,7 @@ export const findRoutes = [
     async handle({ store, caller, tenant, query: { after, limit, ...given } }) {
       // A cursor is a run. If that has been deleted, an empty page would pass for the end of the list.
       if (after !== undefined) await requireOwn(store, { ...caller, tenant }, "run", after);
-      const filter: RunFilter = { ...given, tenant };
+      const filter = { ...given, tenant } as RunFilter;
       const last = after === undefined ? undefined : await readRun(store, after);
       const runs = findRuns(store, filter, { after: last, expected: limit + 1 });
       const page = await takePage(runs, { after, limit, cursorOf: (run) => run.runId });

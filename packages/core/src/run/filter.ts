@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { STOP_REASONS, type StopReason } from "../errors.js";
+import type { StopReason } from "../errors.js";
 import { labelSchema, nameSchema } from "../values/validate.js";
 import { budgetSchema } from "./budget.js";
 import type { RunSummary } from "./run.js";
@@ -25,6 +25,8 @@ export interface RunFilter {
   /** It has spent at most this many. */
   maxUsd?: number;
 }
+
+const STOP_REASONS: { [Reason in StopReason]: Reason } = {done: "done",failed: "failed",budget_exhausted: "budget_exhausted",deadline: "deadline",deadlock: "deadlock",message_loop: "message_loop",no_progress: "no_progress",limit_reached: "limit_reached",rejected: "rejected",cancelled: "cancelled",killed: "killed"};
 
 const moment = z
   .union([z.date().transform(Number), z.int().nonnegative()], { error: "expected a Date, or milliseconds since 1970" })
