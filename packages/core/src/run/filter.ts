@@ -26,7 +26,19 @@ export interface RunFilter {
   maxUsd?: number;
 }
 
-const STOP_REASONS: { [Reason in StopReason]: Reason } = {done: "done",failed: "failed",budget_exhausted: "budget_exhausted",deadline: "deadline",deadlock: "deadlock",message_loop: "message_loop",no_progress: "no_progress",limit_reached: "limit_reached",rejected: "rejected",cancelled: "cancelled",killed: "killed"};
+const STOP_REASONS: { [Reason in StopReason]: Reason } = {
+  done: "done",
+  failed: "failed",
+  budget_exhausted: "budget_exhausted",
+  deadline: "deadline",
+  deadlock: "deadlock",
+  message_loop: "message_loop",
+  no_progress: "no_progress",
+  limit_reached: "limit_reached",
+  rejected: "rejected",
+  cancelled: "cancelled",
+  killed: "killed",
+};
 
 const moment = z
   .union([z.date().transform(Number), z.int().nonnegative()], { error: "expected a Date, or milliseconds since 1970" })
