@@ -3,7 +3,6 @@ import { findRuns } from "@purser/store/find/find";
 import { readStanding } from "@purser/store/fleet/standing";
 import { summarizeRun } from "@purser/store/run/summaries";
 import type { ThreadPage } from "@purser/store/run/thread-list";
-
 import { Store } from "@purser/store/store";
 import { type Approvals, approvalsOf } from "./approvals.js";
 import { artifactsOf, type ClientArtifacts } from "./artifacts.js";
