@@ -33,6 +33,9 @@ export function activityOf(event: RunEvent): Activity | undefined {
       return event.textOnly ? undefined : { type, agent, callId: event.callId };
     case "tool_result":
       return { type, agent, callId: event.callId };
+    // A call that a person is asked about is not running.
+    case "approval":
+      return event.callId ? { type: "tool_result", agent, callId: event.callId } : undefined;
     case "tool_call":
       return { type, agent, callId: event.callId, tool: event.tool };
     case "tool_progress":

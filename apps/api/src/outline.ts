@@ -21,18 +21,21 @@ export const outlineSchema = envelope
     reply: z.int().optional().describe("The recipient's step that this replies to."),
     topic: z.enum(["verdict", "acceptance", "approval"]).optional().describe("What a decision is on."),
     approval: z.string().optional(),
+    lapsed: z.string().optional().describe("Why nobody decided that question."),
+    late: z.boolean().optional().describe("The reply came after its question was given up."),
   })
   .meta({ id: "Outline", description: "An envelope without its payload." });
 
 export type Outline = z.output<typeof outlineSchema>;
 
 /** The fields that the runtime writes. What users wrote is one level down. */
-interface Payload extends Pick<Outline, "cycle" | "ask" | "reply" | "approval"> {
+interface Payload extends Pick<Outline, "cycle" | "ask" | "reply" | "approval" | "late"> {
   ok?: boolean;
   role: string;
   escalation: string;
   stopReason?: string;
   error?: { message: string };
+  decision?: { lapsed?: string };
   verdict?: { reason: string };
   acceptance?: { accepted: boolean; of: string };
   [other: string]: unknown;
@@ -54,9 +57,11 @@ export function previewOf(value: unknown): string {
 export function outlineOf({ payload: given, ...whole }: Envelope): Outline {
   const { msg_id, seq, sender, recipient, kind, causation_id, tokens, role, at } = whole;
   const payload = given as Payload;
-  const { ok = true, cycle, ask, reply, approval } = payload;
+  const { ok = true, cycle, ask, reply, approval, late } = payload;
   return {
     ...{ msg_id, seq, sender, recipient, kind, causation_id, tokens, role, at, cycle, ask, reply, approval },
+    late,
+    lapsed: approval && payload.decision?.lapsed,
     preview: previewOf(gistOf(kind, payload)),
     ok: ok && payload.acceptance?.accepted !== false,
     task: kind === "handoff" ? { role: payload.role, parent: payload.escalation } : undefined,

@@ -1,4 +1,4 @@
-import { listSwitches, parseSwitch, type SwitchScope } from "@purser/store/fleet/controls";
+import { parseSwitch, readSwitches, type SwitchOrigin, type SwitchScope } from "@purser/store/fleet/controls";
 import type { Store } from "@purser/store/store";
 import type { Advise } from "./advice.js";
 
@@ -13,6 +13,11 @@ export function resumeCommand(key: string, advise: Advise): string {
   return advise("resume", ...(part ? [`--${part}`, name] : []));
 }
 
+function originOf({ by, at }: SwitchOrigin): string {
+  if (at === undefined) return "";
+  return ` It was turned on${by === undefined ? "" : ` by ${JSON.stringify(by)}`} at ${new Date(at).toISOString()}.`;
+}
+
 /** A line for each kill switch that is on. */
 export async function switchLines(
   store: Store,
@@ -20,10 +25,10 @@ export async function switchLines(
   state = "on",
   among?: SwitchScope[],
 ): Promise<string[]> {
-  return (await listSwitches(store, among))
-    .filter(parseSwitch)
+  return [...(await readSwitches(store, among))]
+    .filter(([key]) => parseSwitch(key))
     .map(
-      (key) =>
-        `The kill switch is ${state} for ${coverOf(key)}, whose work is paused. Turn it off with: ${resumeCommand(key, advise)}`,
+      ([key, origin]) =>
+        `The kill switch is ${state} for ${coverOf(key)}, whose work is paused.${originOf(origin)} Turn it off with: ${resumeCommand(key, advise)}`,
     );
 }

@@ -1,9 +1,10 @@
 import { mkdtemp, open, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { readBoard } from "@purser/store/run/board";
+import { readWholeBoard } from "@purser/store/run/board";
 import { readWholeRun } from "@purser/store/run/runs";
 import { allEnvelopes, readLedger } from "@purser/store/run/streams";
 import { resultOf, statusOf } from "@purser/store/run/summaries";
+import { readWaits } from "@purser/store/run/waits";
 import type { Store } from "@purser/store/store";
 import { jsonLine, printable } from "./printable.js";
 
@@ -47,9 +48,10 @@ export async function exportRun(
   try {
     const envelopes = await writeLines(join(draft, "events.jsonl"), allEnvelopes(store, runId));
     const ledgerLines = await writeLines(join(draft, "ledger.jsonl"), readLedger(store, runId));
-    const { entries: board, conflicts } = await readBoard(store, runId);
+    const { entries: board, conflicts } = await readWholeBoard(store, runId);
+    const waits = await readWaits(store, runId);
     const head = { format: FORMAT, fleet: store.fleet, runId, exportedAt: Date.now(), envelopes, ledgerLines };
-    const meta = JSON.stringify({ ...head, status, result, board, conflicts }, null, 2);
+    const meta = JSON.stringify({ ...head, status, result, board, conflicts, waits }, null, 2);
     await writeFile(join(draft, "meta.json"), `${meta.split("\n").map(printable).join("\n")}\n`, { flush: true });
     await syncToDisk(draft);
     await rename(draft, folder);

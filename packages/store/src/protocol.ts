@@ -91,7 +91,7 @@ export interface Protocol {
   >;
   cancel: OnRun<Nothing, { applied: boolean }>;
   flip: Transition<
-    { nonce: string; switch: string; on: boolean; terminate: boolean; isCopy?: boolean },
+    { nonce: string; switch: string; on: boolean; terminate: boolean; by?: string; isCopy?: boolean },
     { changed: boolean; live: number }
   >;
 

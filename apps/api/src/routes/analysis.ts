@@ -1,6 +1,8 @@
-import { analyzeLog, type LogAnalysis } from "@purser/analysis";
+import { analyzeRun, type LogAnalysis } from "@purser/analysis";
 import { type Envelope, PurserError } from "@purser/core";
+import { readRun } from "@purser/store/run/runs";
 import { allEnvelopes } from "@purser/store/run/streams";
+import { readWaits } from "@purser/store/run/waits";
 import { z } from "zod";
 import { route } from "../route.js";
 import { idParams } from "../schemas.js";
@@ -32,6 +34,11 @@ export const analysisRoute = route({
   reply: z.custom<LogAnalysis>(),
   async handle({ store, rooms, http, caller, params: { id } }) {
     const free = await rooms.analyses.enter(caller, http.env.connection).take(MAX_MIB * 2 ** 20);
-    return analyzeLog(withinLimit(allEnvelopes(store, id), id)).finally(free);
+    try {
+      const now = (await readRun(store, id)).endedAt ? undefined : Date.now();
+      return await analyzeRun(withinLimit(allEnvelopes(store, id), id), { waits: await readWaits(store, id), now });
+    } finally {
+      free();
+    }
   },
 });

@@ -4,8 +4,8 @@ import {
   flipSwitch,
   isWithin,
   listBreakers,
-  listSwitches,
   parseSwitch,
+  readSwitches,
   resetBreakers,
   type SwitchScope,
 } from "@purser/store/fleet/controls";
@@ -19,6 +19,11 @@ const parts = z.strictObject({ role: nameSchema, tool: nameSchema, model: z.stri
 const onePart = parts
   .refine((given) => Object.keys(given).length <= 1, "name one role, tool or model, or none for the whole fleet")
   .meta({ id: "Switch", description: "One role, tool or model; `{}` is the whole fleet.", maxProperties: 1 });
+
+export const origin = z.object({
+  by: z.string().optional().describe("The `name` of the token, or the user of the command line."),
+  at: time.optional().describe("Absent if its key was set by hand."),
+});
 
 const flipped = z.object({
   changed: z.boolean().describe("False if the switch was so already."),
@@ -84,8 +89,14 @@ export const controlRoutes = [
     name: "listSwitches",
     path: "/switches",
     summary: "The kill switches that are on",
-    reply: z.object({ items: z.array(onePart) }),
-    handle: async ({ store }) => ({ items: (await listSwitches(store)).flatMap(scopesOf) }),
+    reply: z.object({
+      items: z.array(onePart),
+      origins: z.array(origin).describe("Who turned each of `items` on, and when, in the same order."),
+    }),
+    async handle({ store }) {
+      const on = [...(await readSwitches(store))].filter(([key]) => parseSwitch(key));
+      return { items: on.flatMap(([key]) => scopesOf(key)), origins: on.map(([, known]) => known) };
+    },
   }),
   route({
     ...acting,
@@ -95,9 +106,9 @@ export const controlRoutes = [
     summary: "Pause the fleet, or one role, tool or model",
     body: onePart,
     reply: flipped,
-    async handle({ store, body }) {
+    async handle({ store, body, caller }) {
       await checkNames(store, body);
-      return flipSwitch(store, body, { on: true });
+      return flipSwitch(store, body, { on: true, by: caller.name });
     },
   }),
   route({
@@ -109,7 +120,7 @@ export const controlRoutes = [
     // A body that names a role must be refused, not ignored.
     body: z.strictObject({}, "expected {}, as this ends every run of the whole fleet"),
     reply: flipped,
-    handle: ({ store }) => flipSwitch(store, {}, { on: true, terminate: true }),
+    handle: ({ store, caller }) => flipSwitch(store, {}, { on: true, terminate: true, by: caller.name }),
   }),
   route({
     ...acting,

@@ -1,5 +1,5 @@
 import { byDimension, toUserUnit } from "@purser/core";
-import { listSwitches, type SwitchScope, switchName } from "@purser/store/fleet/controls";
+import { readSwitches, type SwitchScope, switchName } from "@purser/store/fleet/controls";
 import { readRegistry } from "@purser/store/fleet/registry";
 import { type Counts, readCounts, readDepths, readTotals } from "@purser/store/fleet/stats";
 import { readWorkers } from "@purser/store/fleet/workers";
@@ -8,6 +8,7 @@ import { z } from "zod";
 import { route } from "../route.js";
 import { amounts, tenantQuery } from "../schemas.js";
 import { SCOPES } from "../tokens.js";
+import { origin } from "./controls.js";
 import { shardSchema } from "./shards.js";
 
 const endings = z.record(z.string(), z.int());
@@ -37,7 +38,7 @@ const overview = z.object({
   shards: z.array(shardSchema),
   switches: z
     .array(
-      z.object({
+      origin.extend({
         scope: z.object({ role: z.string(), tool: z.string(), model: z.string() }).partial(),
         on: z.boolean(),
       }),
@@ -101,7 +102,7 @@ export const overviewRoutes = [
         Promise.all(names.map((role) => readWorkers(store, role))),
         readCounts(store),
         readTotals(store),
-        listSwitches(store, scopes),
+        readSwitches(store, scopes),
         store.count > 1 ? readShardOverview(store) : readShardStates(store),
       ]);
       const { runs, spent } = tally(counts);
@@ -117,7 +118,7 @@ export const overviewRoutes = [
           const { description } = roles[depth.role] ?? {};
           return { ...depth, description, workers: workers[index]?.length ?? 0, spent, runs, agents };
         }),
-        switches: scopes.map((scope) => ({ scope, on: areOn.includes(switchName(scope)) })),
+        switches: scopes.map((scope) => ({ scope, on: areOn.has(switchName(scope)), ...areOn.get(switchName(scope)) })),
       };
     },
   }),

@@ -1,4 +1,5 @@
 import { summarizeRun } from "@purser/client";
+import type { RecordedWait } from "@purser/core";
 import { readRunPart } from "@purser/store/run/runs";
 import { type Page, readEnvelopes, readEvents, readLedger } from "@purser/store/run/streams";
 import { z } from "zod";
@@ -24,6 +25,7 @@ const progress = z.object({
   envelopes: z.array(outlineSchema),
   ledger: z.array(ledgerLine),
   questions: z.array(z.object({ id: z.string(), agent: z.string(), createdAt: time })).describe("Open or not."),
+  waits: z.array(z.custom<RecordedWait>()),
   warnings: z.array(z.object({ agent: z.string(), code: z.string(), message: z.string() })),
   activity: z.array(activitySchema),
   moments: z.array(momentSchema),
@@ -72,7 +74,7 @@ export const progressRoute = route({
       query.events,
       (after) => readEvents(store, id, after),
       (event) => ({
-        whole: event.type === "approval" || event.type === "warning" ? event : undefined,
+        whole: event.type === "approval" || event.type === "warning" || event.type === "blocked" ? event : undefined,
         activity: activityOf(event),
         moment: momentOf(event),
       }),
@@ -88,6 +90,7 @@ export const progressRoute = route({
       questions: whole
         .filter((event) => event.type === "approval")
         .map(({ id, agent, createdAt }) => ({ id, agent, createdAt })),
+      waits: whole.filter((event) => event.type === "blocked"),
       warnings: whole
         .filter((event) => event.type === "warning")
         .map(({ agent, code, message }) => ({ agent, code, message })),

@@ -1,5 +1,5 @@
 import { byDimension, toUserUnit } from "@purser/core";
-import { readConflicts, readEntries } from "@purser/store/run/board";
+import { readConflicts, readEntries, readVersions } from "@purser/store/run/board";
 import { allEnvelopes, type LedgerLine, readLedger } from "@purser/store/run/streams";
 import type { Store } from "@purser/store/store";
 import { z } from "zod";
@@ -104,4 +104,19 @@ export const recordRoutes = [
     boardConflict,
     readConflicts,
   ),
+  route({
+    name: "listAppended",
+    method: "GET",
+    path: "/runs/{id}/board/appended",
+    isInternal: true,
+    summary: "The values that were appended to one key of a blackboard, oldest first",
+    scope: "read",
+    about: "run",
+    params: idParams,
+    query: pageQuery.extend({ key: z.string().default("") }),
+    readsPages: true,
+    reply: pageSchema(boardEntry.omit({ key: true, kind: true })),
+    handle: ({ store, params, query }) =>
+      takePage(readVersions(store, params.id, query.key, Number(query.after ?? 0)), query),
+  }),
 ];

@@ -66,14 +66,16 @@ function spending(analysis: LogAnalysis): string[] {
 }
 
 function waiting({ waits }: LogAnalysis): string[] {
-  const rows = waits.map(({ waiter, on, count: times, unanswered, ms }) => [
+  const rows = waits.map(({ waiter, on, lease, count: times, unanswered, timed_out, open, ms }) => [
     waiter,
-    on,
+    lease === undefined ? on : `${on} (lease ${JSON.stringify(lease)})`,
     ms === null ? "" : duration(ms),
     number(times),
-    unanswered ? number(unanswered) : "",
+    Object.entries({ open, "timed out": timed_out, unanswered })
+      .flatMap(([outcome, some]) => (some ? `${number(some)} ${outcome}` : []))
+      .join(", "),
   ]);
-  return table(["WAITER", "ON", "FOR", "TIMES", "UNANSWERED"], rows);
+  return table(["WAITER", "ON", "FOR", "TIMES", "OF THOSE"], rows);
 }
 
 function passing({ handoffs, omitted }: LogAnalysis): string[] {

@@ -2,7 +2,7 @@ import { createReadStream, existsSync } from "node:fs";
 import { type FileHandle, mkdtemp, open, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Ledger } from "@purser/analysis";
+import type { Ledger, Timing } from "@purser/analysis";
 import { messageOf, PurserError } from "@purser/core";
 import { z } from "zod";
 import type { FleetFlags } from "../flags.js";
@@ -10,12 +10,36 @@ import type { FleetFlags } from "../flags.js";
 export interface Source {
   handle: FileHandle;
   ledger?: Ledger;
+  timing?: Timing;
 }
 
 const statusSchema = z.object({
   endedAt: z.number(),
   agents: z.array(z.object({ id: z.string(), spent: z.object({ tokens: z.number(), usd: z.number() }) })),
 });
+
+const timingSchema = z.object({
+  exportedAt: z.number(),
+  status: z.object({ endedAt: z.number().nullable() }),
+  waits: z
+    .array(
+      z.object({
+        agent: z.string(),
+        step: z.number(),
+        on: z.string(),
+        lease: z.string().optional(),
+        since: z.number(),
+        until: z.number().optional(),
+        outcome: z.enum(["granted", "timed_out", "failed"]).optional(),
+      }),
+    )
+    .optional(),
+});
+
+function timingOf(meta: unknown): Timing | undefined {
+  const { data } = timingSchema.safeParse(meta);
+  return data && { waits: data.waits, now: data.status.endedAt === null ? data.exportedAt : undefined };
+}
 
 /** None while the run goes on, since the ledger is then ahead of the envelopes. */
 function ledgerOf(status: unknown): Ledger | undefined {
@@ -38,8 +62,8 @@ async function openExport(folder: string): Promise<Source> {
     throw new PurserError("invalid_input", message);
   }
   try {
-    const status = existsSync(meta) ? JSON.parse((await readFile(meta, "utf8")).trim())?.status : undefined;
-    return { handle: await open(events), ledger: ledgerOf(status) };
+    const known = existsSync(meta) ? JSON.parse((await readFile(meta, "utf8")).trim()) : undefined;
+    return { handle: await open(events), ledger: ledgerOf(known?.status), timing: timingOf(known) };
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
     throw new PurserError(
@@ -55,14 +79,16 @@ async function openRun(id: string, options: FleetFlags): Promise<Source> {
   const { readWholeRun } = await import("@purser/store/run/runs");
   const { allEnvelopes } = await import("@purser/store/run/streams");
   const { statusOf } = await import("@purser/store/run/summaries");
+  const { readWaits } = await import("@purser/store/run/waits");
   try {
     const store = await openKnownFleet(options);
     // First, so that a run that had ended has all its envelopes.
-    const ledger = ledgerOf(statusOf(await readWholeRun(store, id)));
+    const status = statusOf(await readWholeRun(store, id));
+    const timing = { waits: await readWaits(store, id), now: status.endedAt === null ? Date.now() : undefined };
     async function* lines(): AsyncGenerator<string> {
       for await (const envelope of allEnvelopes(store, id)) yield `${JSON.stringify(envelope)}\n`;
     }
-    return { handle: await spool(lines()), ledger };
+    return { handle: await spool(lines()), ledger: ledgerOf(status), timing };
   } catch (error) {
     if (!(error instanceof PurserError) || !error.code.startsWith("unknown_")) throw error;
     throw new PurserError(error.code, `There is no file "${id}", so it was taken for a run. ${messageOf(error)}`);

@@ -32,11 +32,11 @@ async function findJudge(path: string | undefined, { judge, tokens, usd }: Analy
 }
 
 async function read(name: string, options: AnalyzeFlags): Promise<Analyzed & { seqs?: Map<string, number> }> {
-  const { handle, ledger } = await openSource(name, options);
+  const { handle, ledger, timing } = await openSource(name, options);
   atExit(() => handle.close());
   const log = await openLog(handle);
   const format = options.format ?? log.format ?? "envelopes";
-  if (format === "envelopes") return analyzeSource({ ...log, ledger });
+  if (format === "envelopes") return analyzeSource({ ...log, ledger, timing });
   if (options.mermaid) {
     const subject = format === "chat" ? "A chat" : "A trace";
     throw new PurserError("invalid_option", `${subject} has no graph of agents. Leave out --mermaid.`);

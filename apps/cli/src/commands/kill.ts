@@ -1,6 +1,7 @@
 import { PurserError } from "@purser/core";
 import { checkNames, flipSwitch, switchName } from "@purser/store/fleet/controls";
 import { adviser } from "../advice.js";
+import { osUser } from "../ask/answers.js";
 import type { FleetFlags, PartFlags } from "../flags.js";
 import { openKnownFleet } from "../redis.js";
 import { coverOf, resumeCommand } from "../switches.js";
@@ -18,7 +19,7 @@ export async function kill(options: FleetFlags & PartFlags & { terminate?: boole
   }
   const store = await openKnownFleet(options);
   const isChecked = name === undefined || (await checkNames(store, options));
-  const { changed, live } = await flipSwitch(store, options, { on: true, terminate });
+  const { changed, live } = await flipSwitch(store, options, { on: true, terminate, by: osUser() });
 
   const key = switchName(options);
   const down = store.outages.size > 0 ? nameShards(store.outages.keys()) : undefined;

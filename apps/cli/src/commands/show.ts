@@ -1,6 +1,7 @@
 import { openClient } from "@purser/client";
 import { CallReader } from "@purser/store/calls/content";
 import { readCallBook } from "@purser/store/calls/list";
+import { readWholeBoard } from "@purser/store/run/board";
 import { readOrder } from "@purser/store/run/streams";
 import type { Store } from "@purser/store/store";
 import { adviser } from "../advice.js";
@@ -48,7 +49,7 @@ export async function show(id: string, options: FleetFlags & JsonFlags & { calls
   const run = client.run(id);
   const status = await run.status();
   const result = status.state === "ended" ? await run.result() : undefined;
-  const [board, approvals] = await Promise.all([run.board(), client.approvals.list({ runId: id })]);
+  const [board, approvals] = await Promise.all([readWholeBoard(store, id), client.approvals.list({ runId: id })]);
   const history: HistoryEvent[] = [];
   for await (const event of allEvents(store, id)) if (isHistory(event)) history.push(event);
   if (options.json) return void (await printJson({ ...status, ...result, board, approvals, history }));

@@ -1,5 +1,5 @@
 import { shortened } from "@purser/core/text";
-import type { BoardState } from "@purser/store/run/board";
+import type { BoardState, WholeBoard } from "@purser/store/run/board";
 import { tableLines } from "./table.js";
 
 const SHOWN_CHARACTERS = 120;
@@ -9,8 +9,10 @@ function brief(value: unknown): string {
   return shortened(json, SHOWN_CHARACTERS);
 }
 
-export function boardLines({ entries }: BoardState): string[] {
-  const rows = entries.map(({ key, kind, version, writer, value }) => [key, kind, `v${version}`, writer, brief(value)]);
+export function boardLines({ entries }: WholeBoard): string[] {
+  const rows = entries.flatMap(({ key, kind, earlier = [], ...newest }) =>
+    [...earlier, newest].map(({ version, writer, value }) => [key, kind, `v${version}`, writer, brief(value)]),
+  );
   return tableLines(rows);
 }
 

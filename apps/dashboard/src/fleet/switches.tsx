@@ -2,7 +2,7 @@ import type { Overview } from "@purser/api/replies";
 import type { JSX } from "preact";
 import { useContext } from "preact/hooks";
 import { Caller, useMay } from "../api.js";
-import { plural } from "../format.js";
+import { dateTime, plural, visible } from "../format.js";
 import { act } from "../poll.js";
 import { Confirm } from "../ui/confirm.js";
 import { Icon } from "../ui/icon.js";
@@ -61,12 +61,16 @@ export function Terminate({ live }: { live: number }): JSX.Element | null {
   );
 }
 
+function originOf({ by, at }: Switch): string {
+  return at === undefined ? "" : ` (set ${by === undefined ? "" : `by ${visible(by)} `}on ${dateTime(at)})`;
+}
+
 export function KillNotice({ switches }: { switches: Switch[] }): JSX.Element | null {
   const on = switches.filter(({ on }) => on);
   if (on.length === 0) return null;
   return (
     <Notice tone="warn" title="The kill switch is on">
-      for {on.map(subjectOf).join(", ")}. That work waits until it is resumed.
+      for {on.map((one) => subjectOf(one) + originOf(one)).join(", ")}. That work waits until it is resumed.
     </Notice>
   );
 }

@@ -1,5 +1,6 @@
-import type { Confidence, FirstError, LogAnalysis, Severity, Suspect } from "@purser/analysis";
+import type { Confidence, FirstError, LogAnalysis, Severity, Suspect, Waiting } from "@purser/analysis";
 import type { ComponentChildren, JSX } from "preact";
+import { useMemo } from "preact/hooks";
 import { amount, clip, count, duration, percent, plural, visible, words } from "../format.js";
 import { linkTo } from "../place.js";
 import { useApi } from "../poll.js";
@@ -8,11 +9,12 @@ import { Badge, Card, Empty, Fact, Meter, Notice, Table, type Tone } from "../ui
 import { Value } from "../ui/value.js";
 import { runPath } from "./follow.js";
 import { AgentLink, EnvelopeLink, type ViewProps } from "./links.js";
-import type { RunRecord } from "./record.js";
+import { type Agent, addTo, nothingSpent, type RunRecord } from "./record.js";
 
 const TONES: Record<Severity, Tone> = { error: "bad", warning: "warn", info: "plain" };
 const [ROWS, FINDINGS] = [10, 40];
-const LIVE_MS = 3_000;
+/** How often a live run is analyzed, for each so many of its envelopes. */
+const [LIVE_MS, ENVELOPES_A_TURN] = [2_000, 2_000];
 /** The API reads a whole run to analyze it, so a larger one waits to be asked. */
 const MAX_UNASKED_ENVELOPES = 500;
 
@@ -21,18 +23,23 @@ interface TopProps<Item> {
   columns: string[];
   of: Item[];
   limit?: number;
+  /** What a row is about, so that it keeps the focus when it changes rank. */
+  keyOf(item: Item): string;
   children(item: Item): ComponentChildren;
+  /** Rows for the end. */
+  foot?: ComponentChildren;
 }
 
 /** The start of a ranked list; nothing if it is empty. */
-function Top<Item>({ title, columns, of, limit = ROWS, children }: TopProps<Item>): JSX.Element | null {
+function Top<Item>({ title, columns, of, limit = ROWS, keyOf, children, foot }: TopProps<Item>): JSX.Element | null {
   if (of.length === 0) return null;
   return (
     <Card title={title} aside={of.length > limit && `The top ${limit}`}>
       <Table columns={columns}>
-        {of.slice(0, limit).map((item, index) => (
-          <tr key={index}>{children(item)}</tr>
+        {of.slice(0, limit).map((item) => (
+          <tr key={keyOf(item)}>{children(item)}</tr>
         ))}
+        {foot}
       </Table>
     </Card>
   );
@@ -86,6 +93,7 @@ function Suspects({ record, suspects }: { record: RunRecord; suspects: Suspect[]
       title={hasSigns ? "Suspects" : "Where to begin, if the outcome was wrong"}
       columns={["Step", "Why", "How sure"]}
       of={suspects}
+      keyOf={({ step, signal }) => `${step} ${signal}`}
     >
       {({ id, signal, confidence, recovered, message, evidence }) => (
         <>
@@ -107,13 +115,95 @@ function Suspects({ record, suspects }: { record: RunRecord; suspects: Suspect[]
   );
 }
 
+/** From the ledger, as the heading's figures are. An envelope tells only of what was spent before it was sent. */
+function Money({ record, figures }: { record: RunRecord; figures: LogAnalysis["by_agent"] }): JSX.Element {
+  const ranked = useMemo(
+    () =>
+      record.agents.toSorted(({ spent: one }, { spent: other }) => other.usd - one.usd || other.tokens - one.tokens),
+    [record.revision],
+  );
+  const measure = record.budget.usd.spent > 0 ? "usd" : "tokens";
+  function cells(agents: Agent[], isAll = false): JSX.Element {
+    const spent = nothingSpent();
+    for (const agent of agents) addTo(spent, agent.spent);
+    const failures = agents.reduce((sum, { id }) => sum + (figures[id]?.failures ?? 0), 0);
+    return (
+      <>
+        <td class="num">{count(spent.tokens)}</td>
+        <td class="num">{amount("usd", spent.usd)}</td>
+        <td class="bar">{!isAll && <Meter share={spent[measure] / record.budget[measure].spent} />}</td>
+        <td class={failures > 0 ? "num ink bad" : "num"}>{count(failures)}</td>
+      </>
+    );
+  }
+  const foot = (
+    <>
+      {ranked.length > ROWS && (
+        <tr>
+          <td class="muted">{plural(ranked.length - ROWS, "other")}</td>
+          {cells(ranked.slice(ROWS))}
+        </tr>
+      )}
+      <tr class="total">
+        <td>In all</td>
+        {cells(ranked, true)}
+      </tr>
+    </>
+  );
+  return (
+    <Top
+      title="Where the money went"
+      columns={["Agent", ">Tokens", ">Cost", "Share", ">Failures"]}
+      of={ranked}
+      keyOf={({ id }) => id}
+      foot={foot}
+    >
+      {(agent) => (
+        <>
+          <td>
+            <AgentLink id={agent.id} />
+          </td>
+          {cells([agent])}
+        </>
+      )}
+    </Top>
+  );
+}
+
+function Waits({ of }: { of: Waiting[] }): JSX.Element {
+  return (
+    <Top
+      title="Who waited on whom"
+      columns={["Waiter", "On", ">For", "Outcome"]}
+      of={of}
+      keyOf={({ waiter, on, lease }) => JSON.stringify([waiter, on, lease])}
+    >
+      {({ waiter, on, lease, ms, count: times, unanswered, timed_out = 0, open = 0 }) => (
+        <>
+          <td>
+            <AgentLink id={waiter} />
+          </td>
+          <td>
+            <AgentLink id={on} />
+            {lease !== undefined && <div class="muted">for the lease {visible(clip(lease, 40))}</div>}
+          </td>
+          <td class="num">{ms !== null && duration(ms)}</td>
+          <td>
+            {Object.entries({
+              [lease === undefined ? "answered" : "granted"]: times - unanswered - timed_out - open,
+              "still waiting": open,
+              "timed out": timed_out,
+              unanswered,
+            }).map(([outcome, some]) => some > 0 && <div key={outcome}>{`${count(some)} ${outcome}`}</div>)}
+          </td>
+        </>
+      )}
+    </Top>
+  );
+}
+
 function Report({ record, analysis }: { record: RunRecord; analysis: LogAnalysis }): JSX.Element {
-  const { first_error, suspects, findings, by_agent, tokens, waits, handoffs } = analysis;
-  const spenders = Object.entries(by_agent)
-    .filter(([id]) => !id.startsWith("@"))
-    .map(([id, figures]) => ({ ...figures, id, usd: record.find(id)?.spent.usd ?? 0 }))
-    .sort((one, other) => other.usd - one.usd || other.tokens - one.tokens);
-  const { spent: usd } = record.latest.run.budget.usd;
+  const { first_error, suspects, findings, by_agent, waits, handoffs } = analysis;
   return (
     <>
       {first_error && <Story record={record} error={first_error} />}
@@ -127,6 +217,7 @@ function Report({ record, analysis }: { record: RunRecord; analysis: LogAnalysis
         title="Findings"
         columns={["Finding", "First seen"]}
         limit={FINDINGS}
+        keyOf={({ kind, msg_ids: [id], message }) => `${kind} ${id ?? message}`}
         of={findings.filter(({ message }) => message !== first_error?.message)}
       >
         {({ kind, severity, message, msg_ids: [id] }) => (
@@ -144,41 +235,13 @@ function Report({ record, analysis }: { record: RunRecord; analysis: LogAnalysis
         )}
       </Top>
       <div class="columns top">
-        <Top title="Where the money went" columns={["Agent", ">Tokens", ">Cost", "Share", ">Failures"]} of={spenders}>
-          {(one) => (
-            <>
-              <td>
-                <AgentLink id={one.id} />
-              </td>
-              <td class="num">{count(one.tokens)}</td>
-              <td class="num">{amount("usd", one.usd)}</td>
-              <td class="bar">
-                <Meter share={usd > 0 ? one.usd / usd : one.tokens / tokens} />
-              </td>
-              <td class={one.failures > 0 ? "num ink bad" : "num"}>{count(one.failures)}</td>
-            </>
-          )}
-        </Top>
-        <Top title="Who waited on whom" columns={["Waiter", "On", ">For", ">Unanswered"]} of={waits}>
-          {({ waiter, on, ms, count: times, unanswered }) => (
-            <>
-              <td>
-                <AgentLink id={waiter} />
-              </td>
-              <td>
-                <AgentLink id={on} />
-              </td>
-              <td class="num">{duration(ms ?? 0)}</td>
-              <td class="num">
-                {count(unanswered)} <span class="muted">of {count(times)}</span>
-              </td>
-            </>
-          )}
-        </Top>
+        <Money record={record} figures={by_agent} />
+        <Waits of={waits} />
       </div>
       <Top
         title="What handoffs passed on of their sender's task"
         columns={["Handoff", ">Bytes", "Passed on", "Left out"]}
+        keyOf={({ msg_id }) => msg_id}
         of={handoffs
           .filter(({ share, left_out, refs_left_out }) => share < 1 || left_out.length + refs_left_out.length > 0)
           .sort((one, other) => one.share - other.share)}
@@ -222,7 +285,7 @@ export function Headline({ record }: { record: RunRecord }): JSX.Element | null 
 export function Analysis({ record }: ViewProps): JSX.Element {
   const analysis = useApi<LogAnalysis>(
     `/internal${runPath(record.latest.run.runId, "/analysis")}`,
-    record.isLive ? LIVE_MS : undefined,
+    record.isLive ? LIVE_MS * Math.ceil((record.envelopes.length + 1) / ENVELOPES_A_TURN) : undefined,
   );
   return <Loaded from={analysis}>{(data) => <Report record={record} analysis={data} />}</Loaded>;
 }

@@ -1,13 +1,46 @@
 import type { BoardConflict, BoardEntry, Page } from "@purser/api/replies";
 import type { JSX } from "preact";
+import { useState } from "preact/hooks";
 import { withQuery } from "../api.js";
-import { duration, visible } from "../format.js";
+import { count, duration, visible } from "../format.js";
 import { useApi } from "../poll.js";
 import { Loaded, Pager } from "../ui/loaded.js";
 import { Badge, Card, Empty, Table } from "../ui/parts.js";
 import { Value } from "../ui/value.js";
+import { useAppended } from "./appended.js";
 import { runPath } from "./follow.js";
 import { AgentLink, type ViewProps } from "./links.js";
+
+const [APPENDED_SHOWN, MORE] = [20, 100];
+
+function Appended({ record, to }: Pick<ViewProps, "record"> & { to: BoardEntry }): JSX.Element {
+  const { runId, startedAt } = record.latest.run;
+  const { key, version } = to;
+  const [wanted, setWanted] = useState(APPENDED_SHOWN);
+  return (
+    <Loaded from={useAppended(runId, key, Math.min(version, wanted))}>
+      {(values) => (
+        <>
+          <ol class="appended">
+            {(values.length > 0 ? values : [to]).map(({ version, value, writer, writtenAt }) => (
+              <li key={version}>
+                <div class="muted">
+                  {version}. {visible(writer)}, at {duration(writtenAt - startedAt)}
+                </div>
+                <Value of={value} depth={1} />
+              </li>
+            ))}
+          </ol>
+          {version > wanted && (
+            <button type="button" class="link" onClick={() => setWanted(wanted + MORE)}>
+              {count(version - wanted)} more
+            </button>
+          )}
+        </>
+      )}
+    </Loaded>
+  );
+}
 
 function Why({ of: { reason, expectedVersion, version, winner } }: { of: BoardConflict }): JSX.Element {
   if (reason !== undefined) return <td class="wrap">The edit failed its check: {visible(reason)}</td>;
@@ -21,18 +54,16 @@ function Why({ of: { reason, expectedVersion, version, winner } }: { of: BoardCo
 
 export function Board({ record, query }: ViewProps): JSX.Element {
   const { runId, startedAt } = record.latest.run;
-  const everyMs = record.isLive ? 2_000 : undefined;
+  const everyMs = record.isLive ? 1_000 : undefined;
   const pathOf = (list: string, after?: string): string => withQuery(runPath(runId, list), { after, limit: 50 });
   const entries = useApi<Page<BoardEntry>>(pathOf("/board", query.after), everyMs);
   const conflicts = useApi<Page<BoardConflict>>(pathOf("/board/conflicts", query.conflictsAfter), everyMs);
-  const write = ({ key, value, writer }: BoardEntry | BoardConflict, at: number): JSX.Element => (
+  const write = ({ key, value, writer }: BoardEntry | BoardConflict, at: number, all?: JSX.Element): JSX.Element => (
     <>
       <td class="wrap">
         <code>{visible(key)}</code>
       </td>
-      <td class="wrap">
-        <Value of={value} depth={1} />
-      </td>
+      <td class="wrap">{all ?? <Value of={value} depth={1} />}</td>
       <td>
         <AgentLink id={writer} />
       </td>
@@ -41,7 +72,7 @@ export function Board({ record, query }: ViewProps): JSX.Element {
   );
   return (
     <>
-      <Card title="Entries" aside="The newest of each key">
+      <Card title="Entries" aside="The newest of each key, or all that was appended to it">
         <Loaded from={entries}>
           {(page) => (
             <>
@@ -51,7 +82,13 @@ export function Board({ record, query }: ViewProps): JSX.Element {
                 <Table columns={["Key", "Value", "Writer", ">At", "Kind", ">Version"]}>
                   {page.items.map((entry) => (
                     <tr key={entry.key} class="tall">
-                      {write(entry, entry.writtenAt)}
+                      {write(
+                        entry,
+                        entry.writtenAt,
+                        entry.kind === "hypothesis" && entry.version > 1 ? (
+                          <Appended record={record} to={entry} />
+                        ) : undefined,
+                      )}
                       <td>
                         <Badge>{entry.kind}</Badge>
                       </td>

@@ -1,17 +1,19 @@
 import type { Dimension, RunStatus } from "@purser/core";
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { amount, count, DIMENSIONS, percent, UNITS, visible } from "../format.js";
+import { amount, DIMENSIONS, percent, plural, UNITS, visible } from "../format.js";
 import { linkWith } from "../place.js";
 import { useApi } from "../poll.js";
 import { Loaded } from "../ui/loaded.js";
 import { Card, Empty, Meter } from "../ui/parts.js";
 import { runPath } from "./follow.js";
 import type { ViewProps } from "./links.js";
-import type { Agent, Amounts } from "./record.js";
+import type { Agent, Amounts, RunRecord } from "./record.js";
 import { Tree } from "./tree.js";
 
 const RANKED = 5;
+/** The limits are read with every agent, so a larger run has them read less often. */
+const AGENTS_A_SECOND = 2_000;
 
 function Ranking({
   title,
@@ -25,9 +27,10 @@ function Ranking({
   const sums = new Map<string, number>();
   for (const [name, spent] of spends) sums.set(name, (sums.get(name) ?? 0) + spent[unit]);
   const ranked = [...sums].filter(([, value]) => value > 0).sort(([, one], [, other]) => other - one);
-  const total = ranked.reduce((sum, [, value]) => sum + value, 0);
+  const sumOf = (some: typeof ranked): number => some.reduce((sum, [, value]) => sum + value, 0);
+  const [total, rest] = [sumOf(ranked), ranked.slice(RANKED)];
   return (
-    <Card title={title} aside={ranked.length > RANKED && `The top ${RANKED} of ${count(ranked.length)}`}>
+    <Card title={title}>
       {ranked.length === 0 && <Empty title="Nothing was spent" />}
       <div class="ranking">
         {ranked.slice(0, RANKED).map(([name, value]) => (
@@ -37,34 +40,58 @@ function Ranking({
             <span class="num">{amount(unit, value)}</span>
           </div>
         ))}
+        {rest.length > 0 && (
+          <div class="muted">
+            <span>{plural(rest.length, "other")}</span>
+            <Meter share={sumOf(rest) / total} />
+            <span class="num">{amount(unit, sumOf(rest))}</span>
+          </div>
+        )}
       </div>
     </Card>
   );
 }
 
+/** What each agent and those under it spent. It is from the ledger, and so of the same moment as the heading. */
+function branchTotals({ agents }: RunRecord, unit: Dimension): Map<Agent, number> {
+  const totals = new Map<Agent, number>();
+  // A child always comes after its parent.
+  for (const agent of agents.toReversed()) {
+    const total = (totals.get(agent) ?? 0) + agent.spent[unit];
+    totals.set(agent, total);
+    if (agent.parent) totals.set(agent.parent, (totals.get(agent.parent) ?? 0) + total);
+  }
+  return totals;
+}
+
 function Accounts({ record, query, unit, status }: ViewProps & { unit: Dimension; status: RunStatus }): JSX.Element {
   const accounts = useMemo(() => new Map(status.agents.map((agent) => [agent.id, agent])), [status]);
-  const compare = useMemo(() => {
-    const spentBy = ({ id }: Agent): number => accounts.get(id)?.budget[unit].spent ?? 0;
-    return (one: Agent, other: Agent): number => spentBy(other) - spentBy(one);
-  }, [accounts, unit]);
+  const [spentBy, compare] = useMemo(() => {
+    const totals = branchTotals(record, unit);
+    const totalOf = (agent: Agent): number => totals.get(agent) ?? 0;
+    return [totalOf, (one: Agent, other: Agent): number => totalOf(other) - totalOf(one)] as const;
+  }, [record.revision, unit]);
 
-  const hasEstimates = status.budget[unit].estimated > 0;
+  const hasEstimates = record.budget[unit].estimated > 0;
 
-  function cells({ id }: Agent): JSX.Element | undefined {
-    const account = accounts.get(id);
-    if (!account) return undefined;
-    const { spent, estimated, held, limit } = account.budget[unit];
+  function cells(agent: Agent): JSX.Element {
+    // A limit also covers what was spent by those who had the task before.
+    const {
+      spent: used = 0,
+      estimated = 0,
+      held = 0,
+      limit = null,
+    } = (agent.parent ? accounts.get(agent.id)?.budget : record.budget)?.[unit] ?? {};
     return (
       <>
-        <span class="num wide">{amount(unit, account.spent[unit])}</span>
-        <span class="num">{amount(unit, spent)}</span>
+        <span class="num wide">{amount(unit, agent.spent[unit])}</span>
+        <span class="num">{amount(unit, spentBy(agent))}</span>
         {hasEstimates && <span class="num muted wide">{estimated > 0 && amount(unit, estimated)}</span>}
         <span class="num muted wide">{held > 0 && amount(unit, held)}</span>
         <span class="num">{limit === null ? <span class="muted">–</span> : amount(unit, limit)}</span>
         <span class="gauge wide">
-          {limit !== null && <Meter share={spent / limit} held={held / limit} isLimit />}
-          {limit !== null && <span class="num muted">{percent(spent / limit || 0)}</span>}
+          {limit !== null && <Meter share={used / limit} held={held / limit} isLimit />}
+          {limit !== null && <span class="num muted">{percent(used / limit || 0)}</span>}
         </span>
       </>
     );
@@ -97,7 +124,10 @@ function Accounts({ record, query, unit, status }: ViewProps & { unit: Dimension
 export function Budget({ record, query }: ViewProps): JSX.Element {
   const { runId, budget } = record.latest.run;
   const unit = DIMENSIONS.find((one) => one === query.unit) ?? (budget.usd.spent > 0 ? "usd" : "tokens");
-  const status = useApi<RunStatus>(runPath(runId), record.isLive ? 1_000 : undefined);
+  const status = useApi<RunStatus>(
+    runPath(runId),
+    record.isLive ? 1_000 * Math.ceil((record.agents.length + 1) / AGENTS_A_SECOND) : undefined,
+  );
   return (
     <>
       <nav class="segments" aria-label="Unit">

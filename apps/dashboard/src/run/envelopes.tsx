@@ -2,18 +2,20 @@ import type { Outline } from "@purser/api/replies";
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { count, duration, plural, visible } from "../format.js";
-import { adjust } from "../place.js";
+import { adjust, linkWith } from "../place.js";
 import { Choice, Search } from "../ui/filters.js";
+import { Icon } from "../ui/icon.js";
 import { Rows } from "../ui/rows.js";
 import { KINDS, Kind, pick, type ViewProps } from "./links.js";
 
-export function Envelopes({ record, query: { search = "", kind, seq } }: ViewProps): JSX.Element {
+export function Envelopes({ record, query: { search = "", party, kind, seq } }: ViewProps): JSX.Element {
   const items = useMemo(() => {
     const part = search.trim().toLowerCase();
     const mentions = ({ sender, recipient, preview }: Outline): boolean =>
       !part || `${sender}\n${recipient}\n${preview}`.toLowerCase().includes(part);
-    return record.envelopes.filter((one) => one.kind === (kind ?? one.kind) && mentions(one));
-  }, [record.revision, search, kind]);
+    const involves = ({ sender, recipient }: Outline): boolean => !party || sender === party || recipient === party;
+    return record.envelopes.filter((one) => one.kind === (kind ?? one.kind) && involves(one) && mentions(one));
+  }, [record.revision, search, party, kind]);
   const head = (
     <>
       <span class="num">#</span>
@@ -30,6 +32,12 @@ export function Envelopes({ record, query: { search = "", kind, seq } }: ViewPro
       <div class="toolbar">
         <Search name="search" label="Find an agent or words" />
         <Choice name="kind" label="Kind" options={KINDS} />
+        {party && (
+          <a class="button" href={linkWith({ party: undefined })} title="Remove this filter">
+            <span class="cut">To and from {visible(party)}</span>
+            <Icon name="close" />
+          </a>
+        )}
         <span class="muted">{plural(items.length, "envelope")}</span>
       </div>
       <Rows

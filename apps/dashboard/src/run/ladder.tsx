@@ -39,11 +39,30 @@ function Rungs({ rung, outcome }: Verdict): JSX.Element {
   );
 }
 
+function Cited({ evidence = [] }: Pick<Claim, "evidence">): JSX.Element {
+  if (evidence.length === 0) return <span class="muted">none</span>;
+  return (
+    <ul>
+      {evidence.slice(0, SHOWN).map(({ ref, asOf, quote }, index) => (
+        <li key={index}>
+          <Value of={ref} /> {asOf && <span class="muted">as of {visible(asOf)}</span>}
+          {quote && (
+            <blockquote class="quote">
+              <Value of={quote} />
+            </blockquote>
+          )}
+        </li>
+      ))}
+      {evidence.length > SHOWN && <li class="muted">The envelope has all {plural(evidence.length, "source")}.</li>}
+    </ul>
+  );
+}
+
 function Claims({ verdict, claims }: { verdict: Verdict; claims: Claim[] }): JSX.Element {
   const keyOf = ({ agent, conclusion }: Claim): string => JSON.stringify([agent, conclusion]);
   const lost = new Map(verdict.rejected.map(({ claim, why }) => [keyOf(claim), why]));
   return (
-    <Table columns={["Claim of", "Conclusion", ">Confidence", "Evidence", ""]}>
+    <Table columns={["Claim of", "Conclusion", ">Confidence", "Evidence", ">Ruling"]}>
       {claims.slice(0, SHOWN).map((claim, index) => (
         <tr key={index} class="tall">
           <td>
@@ -53,7 +72,9 @@ function Claims({ verdict, claims }: { verdict: Verdict; claims: Claim[] }): JSX
             <Value of={claim.conclusion} depth={1} />
           </td>
           <td class="num">{claim.confidence?.toFixed(2)}</td>
-          <td class="wrap">{clip(visible(claim.evidence?.map(({ ref }) => ref).join(", ") || "none"), 300)}</td>
+          <td class="wrap prose">
+            <Cited evidence={claim.evidence} />
+          </td>
           <td class="num">
             {lost.has(keyOf(claim)) ? (
               <Badge tone="bad">{lost.get(keyOf(claim))}</Badge>
@@ -75,14 +96,24 @@ function Claims({ verdict, claims }: { verdict: Verdict; claims: Claim[] }): JSX
 }
 
 /** How the arbiter came to one verdict. */
-export function Ladder({ verdict, claims }: { verdict: Verdict; claims: Claim[] }): JSX.Element {
+export function Ladder({
+  verdict,
+  claims,
+  asked,
+}: {
+  verdict: Verdict;
+  claims: Claim[];
+  asked: JSX.Element;
+}): JSX.Element {
   const { reason, conflict, scores, refs, independentSources, groupthinkSuspected, countedAsOne, warnings } = verdict;
   const ranked = Object.entries(scores).sort(([, one], [, other]) => other - one);
   const best = Math.max(1, ranked[0]?.[1] ?? 0);
   return (
     <>
       <div class="padded stack">
+        {asked}
         <div>
+          <h3>Verdict</h3>
           <p class="lead">{clip(visible(reason), 600)}</p>
           <p class="muted">
             Conflict: {words(conflict)}

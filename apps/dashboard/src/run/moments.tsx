@@ -33,11 +33,12 @@ function Fate({ record, of: { type, to, id } }: { record: RunRecord; of: Moment 
 export function Moments({ record }: { record: RunRecord }): JSX.Element | null {
   const { moments } = record;
   if (moments.length === 0) return null;
+  const first = Math.max(0, moments.length - SHOWN);
   return (
     <Card title="Messages and events" aside={moments.length > SHOWN && `The last ${SHOWN} of ${count(moments.length)}`}>
       <Table columns={["From", "What", ""]}>
-        {moments.slice(-SHOWN).map((moment, index) => (
-          <tr key={index}>
+        {moments.slice(first).map((moment, index) => (
+          <tr key={first + index}>
             <td>{moment.agent === CLIENT ? "The client" : <AgentLink id={moment.agent} />}</td>
             <td>
               {LABELS[moment.type] ?? (moment.to === CLIENT ? "Reply" : `Message to ${visible(moment.to ?? "")}`)}

@@ -25,8 +25,8 @@ function Listing({ title, heading, of, children }: ListingProps): JSX.Element | 
   return (
     <Card title={title} aside={of.length > LISTED && `The first ${LISTED} of ${count(of.length)}`}>
       <Table columns={["Agent", heading]}>
-        {of.slice(0, LISTED).map((item, index) => (
-          <tr key={index}>
+        {of.slice(0, LISTED).map((item) => (
+          <tr key={`${item.callId} ${item.url ?? (item.type === "source" && item.text)}`}>
             <td>
               <AgentLink id={item.agent} />
             </td>

@@ -1,6 +1,6 @@
 import type { Outline } from "@purser/api/replies";
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { count, DIMENSIONS, dateTime, duration, visible, withUnit } from "../format.js";
 import { adjust, linkTo, linkWith } from "../place.js";
 import { Icon } from "../ui/icon.js";
@@ -11,8 +11,9 @@ import { runPath } from "./follow.js";
 import { AgentLink, EnvelopeLink, pick, type ViewProps } from "./links.js";
 import { Task, Whole } from "./payload.js";
 import type { Agent, Amounts, RunRecord } from "./record.js";
+import { outcomeOf, subjectOf } from "./waits.js";
 
-const LISTED = 12;
+const [LISTED, MORE] = [12, 100];
 
 function spendOf(amounts: Amounts): string {
   const parts = DIMENSIONS.filter((one) => amounts[one] !== 0).map((one) => withUnit(one, amounts[one]));
@@ -28,7 +29,7 @@ function Section({ title, children }: { title: string; children: ComponentChildr
   );
 }
 
-/** The first few of a list; nothing if it is empty. */
+/** The first few of a list, and the rest on asking; nothing if it is empty. */
 function Few<Item>({
   title,
   of,
@@ -38,15 +39,20 @@ function Few<Item>({
   of: Item[];
   children(item: Item): ComponentChildren;
 }): JSX.Element | null {
+  const [listed, setListed] = useState(LISTED);
   if (of.length === 0) return null;
   return (
     <Section title={title}>
       <ul class="few">
-        {of.slice(0, LISTED).map((item, index) => (
+        {of.slice(0, listed).map((item, index) => (
           <li key={index}>{children(item)}</li>
         ))}
-        {of.length > LISTED && <li class="muted">and {count(of.length - LISTED)} more</li>}
       </ul>
+      {of.length > listed && (
+        <button type="button" class="link" onClick={() => setListed(listed + MORE)}>
+          {count(of.length - listed)} more
+        </button>
+      )}
     </Section>
   );
 }
@@ -71,7 +77,7 @@ function AboutAgent({ record, agent }: { record: RunRecord; agent: Agent }): JSX
           <a href={linkTo(runPath(record.latest.run.runId, "/transcript"), { of: id })}>Its transcript</a>
         </Fact>
         <Fact label="Envelopes">
-          <a href={linkTo(runPath(record.latest.run.runId, "/envelopes"), { search: id })}>To and from it</a>
+          <a href={linkTo(runPath(record.latest.run.runId, "/envelopes"), { party: id })}>To and from it</a>
         </Fact>
       </dl>
       {order && (
@@ -92,7 +98,7 @@ function AboutAgent({ record, agent }: { record: RunRecord; agent: Agent }): JSX
           </Whole>
         </Section>
       )}
-      <Few title="Running tools" of={runningIn([agent])}>
+      <Few title="Its running tools" of={runningIn([agent])}>
         {(call) => <RunningTool of={call} />}
       </Few>
       {reasoning && (
@@ -100,14 +106,16 @@ function AboutAgent({ record, agent }: { record: RunRecord; agent: Agent }): JSX
           <span class="muted value">{visible(`${reasoning.isCut ? "…" : ""}${reasoning.text.toWellFormed()}`)}</span>
         </Section>
       )}
-      <Few title="Sources" of={sourcesIn([agent])}>
+      <Few title="Its sources" of={sourcesIn([agent])}>
         {(source) => <Source of={source} />}
       </Few>
-      <Few title="Asked" of={waits}>
-        {({ on, from, to }) => (
+      <Few title="Waited for" of={waits.toSorted((one, other) => one.from - other.from)}>
+        {(wait) => (
           <>
-            <span class="grow cut">{on ? <AgentLink id={on} /> : "a person"}</span>
-            <span class="muted">{to === undefined ? "no reply" : `answered in ${duration(to - from)}`}</span>
+            <span class="grow value">
+              {wait.on && wait.lease === undefined ? <AgentLink id={wait.on} /> : subjectOf(wait)}
+            </span>
+            <span class="muted num">{outcomeOf(wait, until, !end && record.isLive)}</span>
           </>
         )}
       </Few>
@@ -170,6 +178,37 @@ function closeOnEscape({ key }: KeyboardEvent): void {
   if (key === "Escape" && !document.querySelector("dialog[open]")) adjust(pick({}));
 }
 
+/** It is far down the page's order, so it takes the focus from a link that opens it, and gives it back on closing. */
+function Aside({ title, children }: { title: string; children: ComponentChildren }): JSX.Element {
+  const box = useRef<HTMLElement>(null);
+  const opener = useRef<HTMLElement | null>(null);
+  useLayoutEffect(() => {
+    const [aside, active] = [box.current as HTMLElement, document.activeElement as HTMLElement];
+    aside.scrollTop = 0;
+    if (aside.contains(active) || active === document.body) return;
+    opener.current = active;
+    // In a list, the arrow keys go on choosing what it shows.
+    if (active.matches("a")) aside.focus({ preventScroll: true });
+  }, [title]);
+  useLayoutEffect(() => {
+    const aside = box.current as HTMLElement;
+    return () => {
+      if (aside.contains(document.activeElement)) opener.current?.focus({ preventScroll: true });
+    };
+  }, []);
+  return (
+    <aside ref={box} class="card panel" aria-label={visible(title)} tabIndex={-1}>
+      <header>
+        <h2 class="cut">{visible(title)}</h2>
+        <a class="button quiet" href={linkWith(pick({}))} aria-label="Close">
+          <Icon name="close" />
+        </a>
+      </header>
+      {children}
+    </aside>
+  );
+}
+
 /** The agent or the envelope that the link names, beside any view. */
 export function Panel({ record, query }: ViewProps): JSX.Element | null {
   const [agent, outline] = [record.find(query.agent), record.envelopes[Number(query.seq) - 1]];
@@ -180,18 +219,12 @@ export function Panel({ record, query }: ViewProps): JSX.Element | null {
   if (!agent && !outline) return null;
   const title = agent?.id ?? `#${outline?.seq} ${outline?.kind}`;
   return (
-    <aside key={title} class="card panel" aria-label={title}>
-      <header>
-        <h2 class="cut">{visible(title)}</h2>
-        <a class="button quiet" href={linkWith(pick({}))} aria-label="Close">
-          <Icon name="close" />
-        </a>
-      </header>
+    <Aside title={title}>
       {agent ? (
-        <AboutAgent record={record} agent={agent} />
+        <AboutAgent key={title} record={record} agent={agent} />
       ) : (
-        outline && <AboutEnvelope record={record} outline={outline} />
+        outline && <AboutEnvelope key={title} record={record} outline={outline} />
       )}
-    </aside>
+    </Aside>
   );
 }

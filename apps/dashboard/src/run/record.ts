@@ -1,19 +1,12 @@
 // What is known of one run, built up from the replies of its `progress` route. No I/O.
 import type { Moment, Outline, Progress } from "@purser/api/replies";
-import type { Dimension } from "@purser/core";
+import type { Balances, Dimension } from "@purser/core";
 import { DIMENSIONS } from "../format.js";
 import { Doings } from "./doings.js";
+import type { Wait } from "./waits.js";
 
 export type Amounts = Record<Dimension, number>;
 export type Call = Progress["ledger"][number];
-
-/** A question to another agent, or to a person. The two ends come from different lists, in either order. */
-export interface Wait {
-  /** Absent for a person. */
-  on?: string;
-  from: number;
-  to?: number;
-}
 
 export interface Agent {
   id: string;
@@ -61,6 +54,7 @@ export class RunRecord {
   readonly cycles = new Map<string, string[]>();
   /** By the name of the model, tool or step. */
   readonly spentOn = new Map<string, Amounts>();
+  private readonly spent = nothingSpent();
   private readonly byId = new Map<string, Agent>();
   private readonly byMessageId = new Map<string, Outline>();
   private readonly waits = new Map<string, Wait>();
@@ -78,6 +72,14 @@ export class RunRecord {
     return this.latest.run.endedAt ?? Math.max(this.latest.now, this.envelopes.at(-1)?.at ?? 0);
   }
 
+  /** A live run spends between the reads of its balances and of its ledger. Every view adds up the ledger, so this does too. */
+  get budget(): Balances {
+    const { run, more } = this.latest;
+    if (more || !this.isLive) return run.budget;
+    const balances = DIMENSIONS.map((one) => [one, { ...run.budget[one], spent: this.spent[one] }]);
+    return Object.fromEntries(balances);
+  }
+
   find(id: string | undefined): Agent | undefined {
     const agent = this.byId.get(id ?? "");
     return agent?.order && agent;
@@ -88,17 +90,19 @@ export class RunRecord {
   }
 
   take(progress: Progress): void {
-    const { envelopes, ledger, questions, warnings, activity, moments, agents } = progress;
+    const { envelopes, ledger, questions, waits, warnings, activity, moments, agents } = progress;
     this.latest = progress;
     for (const envelope of envelopes) this.read(envelope);
     for (const call of ledger) {
       const agent = this.agent(call.agent);
       agent.calls.push(call);
       addTo(agent.spent, call.amounts);
+      addTo(this.spent, call.amounts);
       addTo(entryOf(this.spentOn, call.name ?? `${call.kind}s`, nothingSpent), call.amounts);
     }
-    for (const { id, agent, createdAt } of questions) {
-      this.agent(agent).waits.push(Object.assign(this.wait(id), { from: createdAt }));
+    for (const { id, agent, createdAt } of questions) this.wait(agent, id).from = createdAt;
+    for (const { agent, step, on, lease, since, until, outcome } of waits) {
+      Object.assign(this.wait(agent, step), { on, lease, from: since }, outcome && { to: until, outcome });
     }
     for (const one of activity) {
       const agent = this.agent(one.agent);
@@ -116,7 +120,7 @@ export class RunRecord {
       return !end && status !== state;
     });
     for (const { id, state, note } of changed) Object.assign(this.agent(id), { status: state, note });
-    if (envelopes.length + ledger.length + questions.length + changed.length > 0) this.revision++;
+    if (envelopes.length + ledger.length + questions.length + waits.length + changed.length > 0) this.revision++;
   }
 
   private agent(id: string): Agent {
@@ -132,12 +136,17 @@ export class RunRecord {
     return entryOf(this.byId, id, fresh);
   }
 
-  private wait(key: string): Wait {
-    return entryOf(this.waits, key, () => ({ from: 0 }));
+  /** By its step, or by the id of a question to a person. Until its start is known, it starts in the future. */
+  private wait(agent: string, id: number | string): Wait {
+    return entryOf(this.waits, `${id} ${agent}`, () => {
+      const wait = { from: Number.POSITIVE_INFINITY };
+      this.agent(agent).waits.push(wait);
+      return wait;
+    });
   }
 
   private read(envelope: Outline): void {
-    const { sender, recipient, at, task, ends, ask, reply, approval, cycle } = envelope;
+    const { sender, recipient, at, task, ends, ask, reply, late, approval, lapsed, cycle } = envelope;
     this.envelopes.push(envelope);
     this.byMessageId.set(envelope.msg_id, envelope);
     if (task) {
@@ -149,10 +158,14 @@ export class RunRecord {
     const status = isTakeover(envelope) ? "handed_off" : ends;
     if (status) Object.assign(this.agent(sender), { status, end: envelope, note: undefined });
     if (ask !== undefined) {
-      this.agent(sender).waits.push(Object.assign(this.wait(`${sender} ${ask}`), { on: recipient, from: at }));
+      const wait = this.wait(sender, ask);
+      Object.assign(wait, { on: recipient, from: Math.min(wait.from, at) });
     }
-    if (reply !== undefined) this.wait(`${recipient} ${reply}`).to ??= at;
-    if (approval) this.wait(approval).to = at;
+    if (reply !== undefined && !late) Object.assign(this.wait(recipient, reply), { to: at, outcome: "answered" });
+    if (approval) {
+      const outcome = lapsed === "expired" ? "timed_out" : lapsed ? "withdrawn" : "answered";
+      Object.assign(this.wait(recipient, approval), { to: at, outcome });
+    }
     if (cycle) {
       const members = [...new Set(cycle)].sort().join(" ");
       entryOf(this.cycles, members, () =>

@@ -56,10 +56,12 @@ function Ending({ record }: { record: RunRecord }): JSX.Element | null {
 function Questions({ runId }: { runId: string }): JSX.Element | null {
   const page = useApi<Page<Approval>>(withQuery("/approvals", { runId, limit: 1 }), 2_000).data;
   if (!page?.items[0]) return null;
+  const { agent, kind, tool } = page.items[0];
+  const why = kind === "unknown_outcome" ? `was interrupted while calling ${tool}, and ` : "";
   return (
     <Notice
       tone="warn"
-      title={page.more ? "Agents are waiting for a person." : `${page.items[0].agent} is waiting for a person.`}
+      title={page.more ? "Agents are waiting for a person." : `${agent} ${why}is waiting for a person.`}
     >
       <a href={linkTo("/approvals", { runId })}>Review and decide</a>
     </Notice>
@@ -82,7 +84,7 @@ function Cancel({ runId }: { runId: string }): JSX.Element | null {
 }
 
 function Summary({ record }: { record: RunRecord }): JSX.Element {
-  const { runId, role, state, stopReason, tenant, thread, version, replayOf, startedAt, budget } = record.latest.run;
+  const { runId, role, state, stopReason, tenant, thread, version, replayOf, startedAt } = record.latest.run;
   const { continues, successor, startsAt = startedAt } = record.latest.run;
   const reused = record.latest.result?.reused;
   const live = record.isLive ? record.agents.filter(({ end }) => !end).length : 0;
@@ -119,7 +121,7 @@ function Summary({ record }: { record: RunRecord }): JSX.Element {
           {count(record.agents.length)}
         </Stat>
         {DIMENSIONS.map((dimension) => (
-          <Spend key={dimension} dimension={dimension} balance={budget[dimension]} />
+          <Spend key={dimension} dimension={dimension} balance={record.budget[dimension]} />
         ))}
       </dl>
     </>

@@ -16,6 +16,7 @@ const PAGE = 10;
 interface Payload {
   verdict?: Verdict;
   claims?: Claim[];
+  question?: string;
   acceptance?: { checks: { name: string; ok: boolean; reason?: string }[] };
   decision?: Decision;
 }
@@ -26,9 +27,42 @@ const TITLES: Record<NonNullable<Outline["topic"]>, (of: Outline) => string> = {
   approval: ({ recipient }) => `${recipient} asked a person`,
 };
 
-function details({ payload }: Envelope): JSX.Element {
-  const { verdict, claims = [], acceptance, decision } = payload as Payload;
-  if (verdict) return <Ladder verdict={verdict} claims={claims} />;
+/** A screen reader lists cards by their titles, so one that repeats is numbered. */
+function titleAmong(earlier: Outline[], one: Outline): string {
+  const titleOf = (of: Outline): string => TITLES[of.topic ?? "verdict"](of);
+  const repeats = earlier.filter((other) => titleOf(other) === titleOf(one)).length;
+  return repeats > 0 ? `${titleOf(one)} (${repeats + 1})` : titleOf(one);
+}
+
+/** Where none was stated, the task of the agent that weighed the claims is the nearest thing to it. */
+function Asked({
+  record,
+  by,
+  question,
+}: Pick<ViewProps, "record"> & { by: string; question?: string }): JSX.Element | null {
+  const order = record.find(by)?.order;
+  if (!question && !order) return null;
+  return (
+    <div>
+      <h3>{question ? "Question" : `No question was stated. The task of ${visible(by)}`}</h3>
+      {question || !order ? (
+        <Value of={question} />
+      ) : (
+        <Whole record={record} seq={order.seq}>
+          {({ payload }) => <Value of={payload.input ?? payload.deliverable} />}
+        </Whole>
+      )}
+    </div>
+  );
+}
+
+function Details({ record, of: { payload, sender } }: Pick<ViewProps, "record"> & { of: Envelope }): JSX.Element {
+  const { verdict, claims = [], question, acceptance, decision } = payload as Payload;
+  if (verdict) {
+    return (
+      <Ladder verdict={verdict} claims={claims} asked={<Asked record={record} by={sender} question={question} />} />
+    );
+  }
   return (
     <ul class="few padded">
       {acceptance?.checks.map(({ name, ok, reason }, index) => (
@@ -72,14 +106,14 @@ export function Verdicts({ record, query: { topic, after } }: ViewProps): JSX.El
           </Empty>
         </div>
       )}
-      {items.map((one) => (
+      {items.map((one, index) => (
         <Card
           key={one.seq}
-          title={TITLES[one.topic ?? "verdict"](one)}
+          title={titleAmong(items.slice(0, index), one)}
           aside={[`at ${duration(one.at - record.latest.run.startedAt)}`, <EnvelopeLink key="link" to={one} />]}
         >
           <Whole record={record} seq={one.seq}>
-            {details}
+            {(envelope) => <Details record={record} of={envelope} />}
           </Whole>
         </Card>
       ))}

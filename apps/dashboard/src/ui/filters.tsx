@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { words } from "../format.js";
+import { visible, words } from "../format.js";
 import { adjust, here } from "../place.js";
 
 interface FilterProps {
@@ -19,7 +19,7 @@ export function Choice({ name, label, options }: FilterProps & { options: Iterab
       <option value="">{label}: any</option>
       {[...new Set([...options, value])].filter(Boolean).map((option) => (
         <option key={option} value={option}>
-          {name === "role" ? option : words(option)}
+          {name === "role" ? visible(option) : words(option)}
         </option>
       ))}
     </select>

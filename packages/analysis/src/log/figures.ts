@@ -1,7 +1,7 @@
 import { isAgent } from "./envelope.js";
-import { type Log, NONE, taskOf } from "./order.js";
+import type { Log } from "./order.js";
 import { Flag, type Table } from "./table.js";
-import type { AgentFigures, Edge, LogAnalysis, Waiting } from "./types.js";
+import type { AgentFigures, Edge, LogAnalysis } from "./types.js";
 
 const MAX_ROUTES = 50_000;
 
@@ -9,12 +9,11 @@ function sortedByKey<Value>(map: Map<string, Value>): Record<string, Value> {
   return Object.fromEntries([...map].sort(([one], [other]) => (one < other ? -1 : 1)));
 }
 
-/** Adds up who sent what to whom, and who waited, over all runs. */
+/** Adds up who sent what to whom, over all runs. */
 export class Figures {
   readonly agents = new Map<string, AgentFigures>();
   private readonly kinds = new Map<string, number>();
   private readonly edges = new Map<number, Omit<Edge, "kinds" | "on_cycle"> & { kinds: Map<string, number> }>();
-  private readonly waits = new Map<number, Waiting>();
   omittedEdges = 0;
   private tokens = 0;
   private runs = 0;
@@ -22,12 +21,9 @@ export class Figures {
   addRun(log: Log, rows: Int32Array): void {
     this.runs++;
     for (const row of rows) this.count(log.table, row);
-    this.time(log, rows);
   }
 
-  summary(
-    cycle: string[] | null,
-  ): Pick<LogAnalysis, "runs" | "tokens" | "kinds" | "cycle" | "by_agent" | "edges" | "waits"> {
+  summary(cycle: string[] | null): Pick<LogAnalysis, "runs" | "tokens" | "kinds" | "cycle" | "by_agent" | "edges"> {
     const onCycle = new Set(cycle?.slice(1).map((to, index) => `${cycle[index]}\n${to}`));
     return {
       runs: this.runs,
@@ -40,7 +36,6 @@ export class Figures {
         kinds: sortedByKey(edge.kinds),
         on_cycle: onCycle.has(`${edge.from}\n${edge.to}`),
       })),
-      waits: [...this.waits.values()].sort((one, other) => (other.ms ?? 0) - (one.ms ?? 0) || other.count - one.count),
     };
   }
 
@@ -69,34 +64,5 @@ export class Figures {
     edge.messages++;
     edge.tokens += tokens;
     edge.kinds.set(kind, (edge.kinds.get(kind) ?? 0) + 1);
-  }
-
-  /** A wait runs from a task or a question to its answer, or else to the waiter's last envelope. */
-  private time(log: Log, rows: Int32Array): void {
-    const { table, scratch: answers } = log;
-    const [questions, lastAt] = [new Map<number, number>(), new Map<string, number>()];
-    for (const row of rows) {
-      answers[row] = NONE;
-      lastAt.set(table.sender(row), table.at.get(row));
-      if (table.is(row, Flag.asks) && this.edges.has(table.route(row))) questions.set(table.route(row), row);
-      let asked = table.is(row, Flag.replies) ? (questions.get(table.route(row, true)) ?? NONE) : NONE;
-      if (/^(result|error|breaker)$/.test(table.kind(row)) && table.recipient(row) !== "@supervisor") {
-        asked = taskOf(log, row);
-        // Whoever took over answers the task that began the chain.
-        while (asked !== NONE && table.is(asked, Flag.takeover)) asked = taskOf(log, asked);
-      }
-      if (asked !== NONE && answers[asked] === NONE) answers[asked] = row;
-    }
-    for (const row of rows) {
-      const isTask = table.kind(row) === "handoff" && !table.is(row, Flag.takeover);
-      if ((!isTask && !table.is(row, Flag.asks)) || !this.edges.has(table.route(row))) continue;
-      const [waiter, on, answer] = [table.sender(row), table.recipient(row), answers[row] as number];
-      const wait = this.waits.get(table.route(row)) ?? { waiter, on, count: 0, unanswered: 0, ms: null };
-      const [began, ended] = [table.at.get(row), answer === NONE ? lastAt.get(waiter) : table.at.get(answer)];
-      wait.count++;
-      wait.unanswered += Number(answer === NONE);
-      if (began && ended) wait.ms = (wait.ms ?? 0) + Math.max(0, ended - began);
-      this.waits.set(table.route(row), wait);
-    }
   }
 }

@@ -28,6 +28,8 @@ export const Flag = {
   original: 512,
   /** Its words hint at trouble. */
   hasCue: 1_024,
+  /** A reply that came after its question had been given up. */
+  late: 2_048,
 } as const;
 
 function flagsOf({ kind, sender, payload, seq }: Entry): number {
@@ -41,6 +43,7 @@ function flagsOf({ kind, sender, payload, seq }: Entry): number {
     (kind === "handoff" && takeover ? Flag.takeover : 0) |
     (kind === "confirm" && typeof payload.ask === "number" ? Flag.asks : 0) |
     (kind === "confirm" && typeof payload.reply === "number" ? Flag.replies : 0) |
+    (payload.late === true ? Flag.late : 0) |
     (failed && Array.isArray(cycle) && cycle.length > 1 ? Flag.namesCycle : 0) |
     (stopReason === "no_progress" ? Flag.spun : 0) |
     (payload.stoppedAgent === sender ? Flag.original : 0) |
@@ -99,6 +102,8 @@ export class Table {
   readonly gist = new Column();
   /** A hash of its refs: 0 for none, and negative for more than one. */
   readonly refs = new Column();
+  /** The number that pairs a question with its reply, or 0. */
+  readonly question = new Column();
   readonly flags = new Column();
   private readonly places = new Column();
   private readonly senders = new Column();
@@ -130,6 +135,7 @@ export class Table {
     this.tokens.push(entry.tokens);
     this.budget.push(entry.kind === "handoff" && typeof budget === "number" ? budget : -1);
     this.refs.push(refs.length === 0 ? 0 : shortHash(refs.join("\n")) * (refs.length > 1 ? -1 : 1));
+    this.question.push(Number(flags & Flag.asks ? payload.ask : flags & Flag.replies ? payload.reply : 0));
     this.flags.push(flags);
     this.places.push(place);
     this.senders.push(this.agentNames.numberOf(entry.sender));

@@ -126,13 +126,18 @@ export interface Edge {
   on_cycle: boolean;
 }
 
-/** Tasks and questions from one agent to another. */
+/** Tasks and questions from one agent to another, or its waits for a lease that the other had. */
 export interface Waiting {
   waiter: string;
   on: string;
+  lease?: string;
   count: number;
+  /** Those that ended with no answer, but for timeouts that the run recorded. */
   unanswered: number;
-  /** In all. Null if the log has no times. */
+  /** Each is absent if there are none. Only a live run has `open` ones. */
+  timed_out?: number;
+  open?: number;
+  /** For how long at least one was under way. Null if the log has no times. */
   ms: number | null;
 }
 

@@ -79,6 +79,21 @@ export interface RunSummary extends Omit<RunAccounts, "agents" | "cache"> {
 
 export interface RunStatus extends RunSummary, RunAccounts {}
 
+/** A wait that the envelopes do not tell the whole of: for a lease, or for a reply that did not come or had nobody to give it yet. */
+export interface RecordedWait {
+  agent: string;
+  /** The agent's step that waits. */
+  step: number;
+  /** The agent that was asked, or that had the lease when the wait began. */
+  on: string;
+  /** The lease's key on the board. */
+  lease?: string;
+  since: number;
+  /** These two are absent until it is over. A reply ends it too, and so does the end of its agent. */
+  until?: number;
+  outcome?: "granted" | "timed_out" | "failed";
+}
+
 /** Later releases may add types. Pass a `cursor` as `after` to resume. */
 export type RunEvent = {
   cursor: string;
@@ -110,6 +125,7 @@ export type RunEvent = {
   | { type: "extended"; by: { budget?: Budget; timeoutMs?: number } }
   /** The agent waits for code that matches its journal. */
   | { type: "parked"; note: string }
+  | ({ type: "blocked" } & RecordedWait)
   | { type: "warning"; code: string; message: string }
   | { type: "agent_end"; stopReason: StopReason }
   /** The run's last event. */

@@ -226,7 +226,9 @@ export class Turn {
       if (report.pause && step.capability) {
         spreadPause(this.host.store, this.shard, step.capability.name, report.pause.ms).catch(() => {});
       }
-      const isStored = await store(report);
+      const { event: details, resultSchema } = attempt;
+      const isInDoubt = step.isUnsafe && !report.outcome && !report.unsent;
+      const isStored = await store(isInDoubt ? { ...report, question: { details, resultSchema } } : report);
       void late
         ?.then((after) => (report.isRunning || after.outcome !== undefined) && store(after))
         .then(this.execution.wakeup.notify);

@@ -180,5 +180,6 @@ export async function arbitrateInRun(
     ruling: `${verdict.rung} ${verdict.outcome}`,
     lesson,
     claims,
+    question,
   });
 }

@@ -9,6 +9,8 @@ interface DecisionRecord<Details> {
   details: Details;
   /** For a verdict: all that it weighed. */
   claims?: Claim[];
+  /** For a verdict: what the claims answer. */
+  question?: string;
   /** For a verdict: its rung and outcome, to be counted. */
   ruling?: string;
   /** Default: the instance itself. */
@@ -25,8 +27,8 @@ export async function recordDecision<Details>(
   { fleet, execution }: Scope,
   record: DecisionRecord<Details>,
 ): Promise<Details> {
-  const { topic, details, claims, recipient, refs, lesson, ruling, refuses } = record;
-  const value = encodePayload({ ok: true, [topic]: details, claims }, `The ${topic}`, fleet.limits) as string;
+  const { topic, details, claims, question, recipient, refs, lesson, ruling, refuses } = record;
+  const value = encodePayload({ ok: true, [topic]: details, claims, question }, `The ${topic}`, fleet.limits) as string;
   const request = {
     kind: "decision",
     topic,

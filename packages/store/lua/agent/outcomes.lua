@@ -51,6 +51,7 @@ function Outcomes.resolve(agent, step, outcome)
 end
 
 function Outcomes.refuse(agent, step, error)
+  Waits.report(agent, step, error.code == "timeout" and "timed_out" or "failed")
   Outcomes.resolve(agent, step, { error = error })
 end
 

@@ -5,6 +5,7 @@
   Shard 0 has the keys that count. Other shards have copies, which `copiedSwitches` names.
 ]]
 local Channels = require("kernel/channels")
+local Json = require("kernel/json")
 local Records = require("kernel/records")
 local Agents = require("run/agents")
 local Runs = require("run/runs")
@@ -26,9 +27,9 @@ function Pauses.isOn(switch)
   return known[switch]
 end
 
--- The notice only saves workers the wait for their next heartbeat.
-function Pauses.set(switch, isOn, isCopy)
-  if isOn then redis.call("SET", prefix .. switch, now) else redis.call("DEL", prefix .. switch) end
+-- The key says who first turned it on. The notice only saves workers the wait for their next heartbeat.
+function Pauses.set(switch, isOn, isCopy, by)
+  if isOn then redis.call("SET", prefix .. switch, Json.encode({ at = now, by = by }), "NX") else redis.call("DEL", prefix .. switch) end
   if isCopy and isOn then redis.call("SADD", Pauses.copiedKey, switch) else redis.call("SREM", Pauses.copiedKey, switch) end
   if isCopy and not isOn then reply.sweepInMs = 0 end
   known[switch] = isOn

@@ -5,6 +5,7 @@
 local Channels = require("kernel/channels")
 local Records = require("kernel/records")
 local Agents = require("run/agents")
+local Log = require("run/log")
 local Runs = require("run/runs")
 
 local Waits = {}
@@ -45,6 +46,15 @@ end
 
 function Waits.allBlocked(run)
   return run.blocked == run.live
+end
+
+-- Tells what no envelope does of a step that waits on the agent `step.blocker`: that it has begun to, or how that ended.
+function Waits.report(agent, step, outcome)
+  if not step.blocker or agent.state == "ended" then return end
+  Log.event(agent, {
+    type = "blocked", step = step.number, on = step.blocker, lease = step.key, since = step.waitsSince,
+    outcome = outcome, ["until"] = outcome and now,
+  })
 end
 
 -- Stands for the other end of a wait that any instance could end.

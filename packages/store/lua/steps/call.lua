@@ -88,6 +88,13 @@ local function doubtOf(agent, step)
     and '"Redis has lost writes since this run began, so it may have been made already."'
 end
 
+-- Asks a person about an unsafe call, if it may have had its effect. `question` is { details, resultSchema }.
+function Call.askIfInDoubt(agent, step, question)
+  question.kind, question.doubt = "unknown_outcome", doubtOf(agent, step)
+  if question.doubt then Approvals.open(agent, step, question) end
+  return question.doubt
+end
+
 -- A model's call is turned back if the client has written since its request was made up.
 local function isSteered(agent, step)
   agent.listens, agent.isDeaf = true, nil
@@ -108,10 +115,7 @@ function Call.begin(agent, step, try)
   end
   local made = not try.refusal and Effects.enter(agent, step, try)
   if made then return Outcomes.resolve(agent, step, Json.raw(made)) end
-  local doubt = step.unsafe and doubtOf(agent, step)
-  if doubt then
-    return Approvals.open(agent, step, { kind = "unknown_outcome", details = try.event, doubt = doubt, resultSchema = try.resultSchema })
-  end
+  if step.unsafe and Call.askIfInDoubt(agent, step, { details = try.event, resultSchema = try.resultSchema }) then return false end
 
   if try.listens and isSteered(agent, step) or Stops.refuses(agent, step) then return false end
   if try.model and try.model ~= step.capability.name then

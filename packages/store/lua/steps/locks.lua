@@ -8,9 +8,11 @@ local Deferred = require("kernel/deferred")
 local Json = require("kernel/json")
 local Records = require("kernel/records")
 local Board = require("peers/board")
+local Agents = require("run/agents")
 local Kinds = require("run/kinds")
 local Lines = require("run/lines")
 local Steps = require("run/steps")
+local Waits = require("run/waits")
 
 local function lineKey(run, key) return Lines.key(run, "lock", key) end
 local function lockOf(run, key) return Records.get(Board.key(run), "lock:" .. key) end
@@ -32,6 +34,7 @@ local function grant(agent, step)
   step.holding = true
   Records.save(step)
   if not step.ttlMs then return Outcomes.answer(agent, step, { value = Board.read(agent.run, step.key) }) end
+  Waits.report(agent, step, "granted")
   local fence = Board.write(agent, step.key, "lease", Json.encode({ holder = agent.id }))
   Outcomes.answer(agent, step, { value = { fence = fence, expiresAt = startTerm(agent, step) } })
 end
@@ -51,8 +54,12 @@ Kinds.lock = {
   ask = function(agent, step)
     local line, refused = lineKey(agent.run, step.key), refusal(agent, step)
     if refused then return Outcomes.refuse(agent, step, refused) end
-    if not lockOf(agent.run, step.key) and not Lines.first(line) then return grant(agent, step) end
+    local lock = lockOf(agent.run, step.key)
+    local ahead = lock and Agents.get(agent.run, lock.holder) or Lines.first(line)
+    if not ahead then return grant(agent, step) end
+    step.blocker = step.ttlMs and ahead.id
     Lines.join(agent, step, line)
+    Waits.report(agent, step)
     if step.timeoutMs then Steps.setTimer(agent, step, step.timeoutMs) end
   end,
 

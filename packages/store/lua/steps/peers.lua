@@ -23,7 +23,7 @@ local function dispatch(agent, step, recipient)
   if refused then return Outcomes.refuse(agent, step, refused) end
   Mail.post(recipient, Mail.write(agent, step, recipient.id, { ask = step.awaits and step.number }))
   if not step.awaits then return Outcomes.resolve(agent, step, {}) end
-  step.peer, recipient.hasMail = recipient.index, true
+  step.peer, step.blocker, recipient.hasMail = recipient.index, recipient.id, true
   Records.save(recipient)
   Lines.join(agent, step, Mail.askers(recipient))
 end
@@ -35,9 +35,10 @@ Kinds.send = {
     local recipient, line = Agents.named(agent.run, step.to), Lines.key(agent.run, "awaited", step.to)
     if recipient and not Lines.first(line) then return dispatch(agent, step, recipient) end
     local run = Runs.get(agent.run)
-    step.awaited, run.hasAwaited = true, true
+    step.awaited, step.blocker, run.hasAwaited = true, step.awaits and step.to or nil, true
     Records.save(run)
     Lines.join(agent, step, line)
+    Waits.report(agent, step)
   end,
   onTimer = function(agent, step) Outcomes.timeOut(agent, step, 'a reply from "' .. step.to .. '"') end,
   waitsOn = function(_, step) return step.awaited and Waits.ANYONE or { step.peer } end,

@@ -1,5 +1,6 @@
 local Delivery = require("agent/delivery")
 local Outcomes = require("agent/outcomes")
+local Pauses = require("agent/pauses")
 local Steering = require("agent/steering")
 local Holds = require("budget/holds")
 local Closing = require("calls/closing")
@@ -25,6 +26,7 @@ local Effects = require("tasks/effects")
           isRunning    the call was given up on, and may yet report what it cost
           outcome      JSON; absent if the try was interrupted, which leaves the step open
           doubt        JSON: why an unsafe try has no outcome
+          question     { details, resultSchema }, both JSON: what to ask a person about such a try
           event        JSON, published if the outcome counts
           text         JSON: all that a model said, likewise
           gist         a hash of a model's reply
@@ -48,6 +50,8 @@ function Transitions.settle(args)
   elseif step and step.call == args.call then
     if args.pause then Rates.pause(step.capability.name, args.pause.ms) end
     Call.conclude(agent, step, args)
+    -- Its next turn would ask, but a paused instance gets none, and whoever paused it needs to know what was cut off.
+    if args.question and agent.state ~= "ended" and Pauses.over(agent) then Call.askIfInDoubt(agent, step, args.question) end
   elseif not Closing.report(agent, args) then
     if Holds.correct(agent, args, counts) then Tries.confirm(agent, args.call) end
     if counts then

@@ -24,7 +24,7 @@ function Transitions.cancel(args)
 end
 
 --[[ Sets or deletes a kill switch's key.
-  Args    nonce (made by the caller), switch, on, isCopy, terminate (also end every run that has started by now)
+  Args    nonce (made by the caller), switch, on, by, isCopy, terminate (also end every run that has started by now)
   Reply   { changed, live }: how many runs had not ended
   Resend  safe: it gets the first reply, and does not undo what somebody else has done since
 ]]
@@ -33,7 +33,7 @@ function Transitions.flip(args)
   local earlier = redis.call("GET", receipt)
   if earlier then return Json.raw(earlier) end
   local changed = Pauses.isOn(args.switch) ~= args.on
-  Pauses.set(args.switch, args.on, args.isCopy)
+  Pauses.set(args.switch, args.on, args.isCopy, args.by)
   if args.terminate then Deferred.add("terminate", now) end
   local result = Json.encode({ changed = changed, live = redis.call("ZCARD", prefix .. "live") })
   redis.call("SET", receipt, result, "PX", 3600000)

@@ -181,6 +181,8 @@ export interface Report {
   outcomeGist?: string;
   /** Why an unsafe try has no outcome, for the person who is asked. */
   doubt?: JsonText;
+  /** Of an unsafe try with no outcome: its terms' `event` and `resultSchema`, so that a person can be asked at once. */
+  question?: { details?: JsonText; resultSchema?: JsonText };
   event?: JsonText;
   /** All that a model said, with an outcome that is its reply. */
   text?: JsonText;

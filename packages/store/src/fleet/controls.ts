@@ -45,9 +45,9 @@ export async function checkNames(store: Store, scope: SwitchScope): Promise<bool
 export async function flipSwitch(
   store: Store,
   scope: SwitchScope,
-  { on, terminate = false }: { on: boolean; terminate?: boolean },
+  { on, terminate = false, by }: { on: boolean; terminate?: boolean; by?: string },
 ): Promise<{ changed: boolean; live: number }> {
-  const args = { nonce: randomUUID(), switch: switchName(scope), on, terminate };
+  const args = { nonce: randomUUID(), switch: switchName(scope), on, terminate, by };
   async function flipCopy(shard: Shard): Promise<number> {
     if (shard.index === 0) return 0;
     const copy = { ...args, isCopy: true };
@@ -81,6 +81,30 @@ export async function listSwitches(store: Store, among?: SwitchScope[]): Promise
   }
   const names = (await scanKeys(redis, `${prefix}kill*`))?.map((key) => key.slice(prefix.length));
   return (names ?? (await listSwitches(store, await registeredScopes(store)))).sort();
+}
+
+/** Who turned a switch on, and when. Neither is known of a key that was set by hand. */
+export interface SwitchOrigin {
+  by?: string;
+  at?: number;
+}
+
+function originIn(stored: string | null): SwitchOrigin {
+  try {
+    const { by, at } = JSON.parse(stored ?? "");
+    return { ...(typeof by === "string" && { by }), ...(at > 0 && at < 2 ** 42 && { at: Number(at) }) };
+  } catch {
+    return {};
+  }
+}
+
+/** The same as `listSwitches`, with each one's origin. */
+export async function readSwitches(store: Store, among?: SwitchScope[]): Promise<Map<string, SwitchOrigin>> {
+  const { redis, prefix } = store.home;
+  const names = await listSwitches(store, among);
+  // Unlike GET, this does not fail on a key of another type.
+  const stored = names.length > 0 ? await redis.mget(names.map((name) => prefix + name)) : [];
+  return new Map(names.map((name, index) => [name, originIn(stored[index] ?? null)]));
 }
 
 async function registeredScopes(store: Store): Promise<SwitchScope[]> {

@@ -168,13 +168,17 @@ export class InstanceSeal {
 
   private report(place: Place, report: Report): Report {
     const { seal, me } = this;
-    const { outcome, doubt, event, text, gist, leftover } = report;
+    const { outcome, doubt, event, text, gist, leftover, question } = report;
     return {
       ...report,
       outcome: outcome && sealOutcome(seal, place, outcome),
       outcomeGist: outcome && !gist ? seal.keys.hash(outcome) : undefined,
       doubt: seal.box(["doubt", ...place], doubt),
       event: seal.box(["event", ...place], event),
+      question: question && {
+        details: seal.box(["event", ...place], question.details),
+        resultSchema: seal.box(["schema", ...place], question.resultSchema),
+      },
       text: text && seal.text(me.id, Number(place[1]), 0, me.thread, text),
       gist: gist && seal.keys.hash(gist),
       leftover: leftover && seal.token(["leftover", me.role], JSON.stringify(leftover)),

@@ -85,6 +85,7 @@ const OF_SCRIPTS: Record<string, (seal: RunSeal, event: Event, agent: string) =>
   parked: (seal, { note }) => ({ note: openNote(seal, note) }),
   warning: ({ keys }, { message }) => ({ message: scriptText(keys, message) }),
   waiting: ({ keys }, { name }) => ({ name: keys.openName(name) }),
+  blocked: ({ keys }, { lease }) => (lease === undefined ? {} : { lease: keys.openName(lease) }),
   emit: ({ keys }, { name }) => ({ name: keys.openName(name) }),
 };
 const BARE = [

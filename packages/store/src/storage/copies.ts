@@ -33,11 +33,11 @@ async function copyStream(ask: Ask, pack: PackWriter, id: string, stream: "envel
   }
 }
 
-/** A document's text is made from all of its versions. */
+/** A document's text is made from all of its versions, and no value that was appended replaces another. */
 async function copyBoard(ask: Ask, pack: PackWriter, id: string): Promise<void> {
   await copyList(pack, "board", async (from) => {
     const views = await ask("readBoard", { id, from });
-    for (const { key } of views.filter(({ kind }) => kind === "document"))
+    for (const { key } of views.filter(({ kind }) => kind === "document" || kind === "hypothesis"))
       await copyList(pack, `versions ${key}`, (after) => ask("readVersions", { id, key, from: after }));
     return views;
   });
