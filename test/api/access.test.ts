@@ -26,6 +26,8 @@ const ACTIONS = {
   emitEvent: "run",
   extendRun: "run",
   continueRun: "run",
+  replayRun: "run",
+  startAgain: "run",
   acceptRecorded: "admin",
   deleteRun: "admin",
   setCaps: "admin",
@@ -77,6 +79,13 @@ const REACHES: Record<string, () => Promise<void>> = {
     expect((await asBolt("listApprovals")).body).toEqual({ items: [], cursor: null, more: false });
     expect((await asBolt("listApprovals", { query: { runId: acme.run } })).outcome).toBe("404 unknown_run");
     expect(await api.all("listApprovals", { as: "acme" })).toMatchObject([{ id: acme.approval }]);
+  },
+  async listDecisions() {
+    const { runId } = await api.start("refund", { as: "acme" });
+    const id = await firstQuestion(api.client.run(runId));
+    await api.client.approvals.decide(id, { approved: false });
+    expect((await asBolt("listDecisions")).body).toEqual({ items: [], cursor: null, more: false });
+    expect(await api.all("listDecisions", { as: "acme" })).toMatchObject([{ id, decision: { approved: false } }]);
   },
   async getThread() {
     expect((await asBolt("getThread", plans)).body.items).toEqual([]);
@@ -209,10 +218,14 @@ test("a question can be read by its id, before and after it is decided", async (
   const { runId } = await api.start("refund", { as: "acme" });
   const sent = { as: "acme", params: { id: await firstQuestion(api.client.run(runId)) } };
   const [open] = await api.client.approvals.list({ runId });
-  expect((await api.call("getApproval", sent)).body).toEqual({ ...open, decision: null });
+  expect((await api.call("getApproval", sent)).body).toEqual({ ...open, decision: null, argsSchema: {} });
   await api.call("decideApproval", { ...sent, json: { approved: false, by: "Bo" } });
   await api.client.run(runId).result();
-  expect((await api.call("getApproval", sent)).body).toEqual({ ...open, decision: { approved: false, by: "Bo" } });
+  expect((await api.call("getApproval", sent)).body).toEqual({
+    ...open,
+    decision: { approved: false, by: "Bo" },
+    decidedAt: expect.any(Number),
+  });
 });
 
 test("part of a token, or more than it, is unknown", async () => {

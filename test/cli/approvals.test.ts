@@ -79,3 +79,19 @@ test("show adds the board, its conflicts and open questions, as text", async () 
     board: { conflicts: [{ key: "plan" }, { key: "text" }] },
   });
 });
+
+test("approve takes edited arguments, and approvals lists what was decided", async () => {
+  const { purser, client } = await deskShell();
+  const run = await client.start("desk", "refund");
+  const id = await firstQuestion(run);
+  const [{ args }] = await client.approvals.list();
+  expect(await purser(["approve", id, "--answer", "Half"])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("ctx.approval"),
+  });
+  expect((await purser(["approve", id, "--by", "ann", "--args", JSON.stringify({ ...args, usd: 60 })])).code).toBe(0);
+  expect((await run.result()).output).toBe("refunded 60");
+  expect((await purser(["approvals", "--decided"])).stdout).toMatch(
+    /It was approved by ann, with the arguments .*"usd":60/,
+  );
+});

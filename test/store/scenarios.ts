@@ -456,6 +456,7 @@ export const READS: Record<string, (id: string, question: string) => object> = {
   readConflicts: (id) => ({ id, from: 0 }),
   readApproval: (_, id) => ({ id }),
   listApprovals: () => ({ within: "" }),
+  listDecided: () => ({ count: 10 }),
   listBreakers: () => ({}),
   readRegistry: () => ({}),
   readThread: () => ({ thread: threadKey("errands"), from: 0 }),

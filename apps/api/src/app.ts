@@ -1,4 +1,4 @@
-import { describeIssues, PurserError, tryParse } from "@purser/core";
+import { aboutFields, describeIssues, PurserError, tryParse } from "@purser/core";
 import { survey } from "@purser/store/shards/overview";
 import { type Context, Hono } from "hono";
 import { z } from "zod";
@@ -44,7 +44,8 @@ function check(schema: z.ZodType | undefined, value: unknown, subject: string): 
     hasUnknown && schema instanceof z.ZodObject
       ? `It takes ${Object.keys(schema.shape).join(", ") || "nothing"}.`
       : "Correct it and try again.";
-  throw new PurserError("invalid_request", `${subject} is not valid (${describeIssues(checked)}). ${remedy}`);
+  const message = `${subject} is not valid (${describeIssues(checked)}). ${remedy}`;
+  throw aboutFields(new PurserError("invalid_request", message), checked);
 }
 
 type AnyCall = Call<unknown, unknown, unknown, unknown>;

@@ -1,5 +1,5 @@
 import { STATUS_CODES } from "node:http";
-import type { PurserError } from "@purser/core";
+import { type PurserError, wrongFieldsOf } from "@purser/core";
 import { z } from "zod";
 
 export const PROBLEM_TYPE = "application/problem+json";
@@ -10,6 +10,12 @@ export const problemSchema = z
     status: z.int(),
     code: z.string().describe("Stable: match on this."),
     detail: z.string().describe("The cause and the remedy, for people."),
+    errors: z
+      .array(z.object({ path: z.array(z.union([z.string(), z.int()])), detail: z.string() }))
+      .optional()
+      .describe(
+        "If a schema refused a value: up to 50 wrong fields, each by its path within the value that `detail` names.",
+      ),
   })
   .meta({ id: "Problem" });
 
@@ -89,10 +95,14 @@ const HEADERS: Record<number, Record<string, string>> = {
 export const statusFor = (code: string): number => STATUSES.get(code) ?? 500;
 
 /** An error as RFC 9457 has it. */
-export function problem({ code, message }: PurserError, headers: Record<string, string> = {}): Response {
+export function problem(error: PurserError, headers: Record<string, string> = {}): Response {
+  const { code, message: detail } = error;
   const status = statusFor(code);
-  return new Response(JSON.stringify({ title: STATUS_CODES[status], status, code, detail: message }), {
-    status,
-    headers: { "content-type": PROBLEM_TYPE, ...HEADERS[status], ...headers },
-  });
+  return new Response(
+    JSON.stringify({ title: STATUS_CODES[status], status, code, detail, errors: wrongFieldsOf(error) }),
+    {
+      status,
+      headers: { "content-type": PROBLEM_TYPE, ...HEADERS[status], ...headers },
+    },
+  );
 }

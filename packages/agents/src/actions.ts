@@ -53,6 +53,8 @@ export interface Called {
   result: unknown;
   /** What the tool has for a model in place of the result, if anything. */
   shown?: unknown;
+  /** The arguments that it was made with, if the person who approved it changed them. */
+  edited?: unknown;
   repeat?: keyof typeof REPEATS;
 }
 
@@ -66,7 +68,11 @@ const REPEATS = {
     "This was done already, by an earlier call with the same arguments. This call counts as that one, and not as a second.",
 };
 
-export function shownOf({ result = null, shown = result, repeat }: Called): unknown {
+const EDITED = "A person changed the arguments before approving this call. It was made with these, and not with yours.";
+
+export function shownOf({ result = null, shown = result, edited, repeat }: Called): unknown {
+  if (edited !== undefined)
+    return { note: repeat ? `${REPEATS[repeat]} ${EDITED}` : EDITED, args: edited, result: shown };
   return repeat ? { note: REPEATS[repeat], result: shown } : shown;
 }
 

@@ -24,9 +24,11 @@ import { fromLooseSchema } from "./schemas.js";
 /**
  * A conflict takes `{ result }`, or a yes to its leader. An interrupted call takes `{ result }` if it had its effect,
  * `{ retry: true }` to make it again, or a rejection. A budget takes a yes to what it asks for, or the budget to add as `{ result }`.
+ * A yes to a tool's call may have the `args` to make it with, and a yes or a no to `ctx.approval` an `answer` in words.
  */
 export type DecisionInput = { by?: string; reason?: string } & (
-  | { approved: boolean }
+  | { approved: boolean; answer?: string }
+  | { approved: true; args: unknown }
   | { result: unknown }
   | { retry: true }
 );
@@ -42,6 +44,8 @@ const inputSchema = z.strictObject({
   approved: z.boolean().optional(),
   result: z.unknown().optional(),
   retry: z.literal(true).optional(),
+  args: z.unknown().optional(),
+  answer: z.string().min(1).max(20_000).optional(),
   by: z.string().max(256).optional(),
   reason: z.string().max(2_000).optional(),
 });
@@ -83,6 +87,18 @@ function checkAnswer({ kind }: StoredApproval, { approved, result, retry }: Give
   );
 }
 
+/** Neither is taken with a yes that is only implied, and neither is ever passed over in silence. */
+function checkAdditions({ kind, details, resultSchema }: StoredApproval, { approved, args, answer }: Given): void {
+  if (answer !== undefined && kind !== "question")
+    throw invalid('Only a question from ctx.approval takes an "answer". Give this one your words as the "reason".');
+  if (args === undefined) return;
+  if (kind !== "tool" || approved !== true)
+    throw invalid('Edited "args" go only with a yes to a call that awaits approval. Leave them out.');
+  if (!resultSchema)
+    throw invalid(`The arguments of this call of "${details.tool}" cannot be edited. Reject it, and give a reason.`);
+  parse(fromLooseSchema(resultSchema), args, "invalid_decision", `The edit for "${details.tool}"`);
+}
+
 /** What a decision adds to a run's budget; `undefined` for a no. */
 function amountsFor(
   { dimension, add }: NonNullable<Approval["budget"]>,
@@ -108,9 +124,12 @@ export function approvalsOf(store: Store): Approvals {
       const earlier = seen && (await confirmDecision(store, id));
       if (earlier) return { applied: false, decision: earlier };
       const decision = { ...given, approved: given.approved ?? true };
-      if (given.result !== undefined) {
-        encodePayload(given.result, "The result", (await readRegistry(store))?.registry.limits ?? DEFAULT_LIMITS);
+      if (given.result !== undefined || given.args !== undefined) {
+        const { limits = DEFAULT_LIMITS } = (await readRegistry(store))?.registry ?? {};
+        encodePayload(given.result, "The result", limits);
+        encodePayload(given.args, "The edit", limits);
       }
+      checkAdditions(approval, given);
       const { budget } = approval.details;
       if (budget) return decide(store, id, { decision: JSON.stringify(decision), adds: amountsFor(budget, given) });
       const outcome = approval.kind === "unknown_outcome" ? outcomeOf(approval, given) : checkAnswer(approval, given);

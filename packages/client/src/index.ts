@@ -1,4 +1,5 @@
 export { statusOf, summarizeRun } from "@purser/store/run/summaries";
+export { startAgain } from "./again.js";
 export type { DecisionInput } from "./approvals.js";
 export { type Client, connect, openClient, type StartOptions, storeOf } from "./client.js";
 export { readAgents, readSent } from "./conduct.js";

@@ -47,7 +47,12 @@ async function check(
 }
 
 /** Starts a new run that is served from a recording, except where it is live. */
-export async function startReplay(store: Store, recording: Recording, settings: ReplaySettings = {}): Promise<Run> {
+export async function startReplay(
+  store: Store,
+  recording: Recording,
+  settings: ReplaySettings = {},
+  { idempotencyKey }: { idempotencyKey?: string } = {},
+): Promise<Run> {
   parse(recordingSchema, recording, "invalid_input", "The recording");
   parse(settingsSchema, settings, "invalid_option", "An option of the replay");
   const { runId, role, input, context, tenant, thread, agents, stamps, artifacts } = recording;
@@ -64,7 +69,7 @@ export async function startReplay(store: Store, recording: Recording, settings: 
     ...described,
     data: artifacts[source] ?? "",
   }));
-  const start = { budget, tenant, files, context: context as RunContext };
+  const start = { budget, tenant, files, idempotencyKey, context: context as RunContext };
   return client.run(await new Starter(store).start(role, input, start, { of: runId, ref }));
 }
 

@@ -156,6 +156,7 @@ export interface Protocol {
   >;
   readApproval: Transition<{ id: string }, { approval: StoredApproval; decision?: Decision } | undefined>;
   listApprovals: Transition<{ within: string; after?: string }, StoredApproval[]>;
+  listDecided: Transition<{ tenant?: string; before?: string; count: number }, string[]>;
 
   // artifacts, threads
   putArtifact: Transition<

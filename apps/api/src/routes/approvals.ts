@@ -1,6 +1,7 @@
 import type { DecisionInput } from "@purser/client";
 import { type Approval, labelSchema, summarySchema } from "@purser/core";
 import { listApprovals, readApproval, toApproval } from "@purser/store/agent/approvals";
+import { listDecided, placeOf } from "@purser/store/agent/decided";
 import { z } from "zod";
 import { requireScope } from "../auth.js";
 import { requireOwn } from "../ownership.js";
@@ -35,6 +36,8 @@ const answer = z.strictObject({
     .optional()
     .describe("A conflict's right conclusion, what an interrupted call returned, or the budget to add."),
   retry: z.literal(true).optional().describe("Make an interrupted call again."),
+  args: z.unknown().optional().describe("With a yes to a tool's call: the arguments to make it with."),
+  answer: z.string().min(1).max(20_000).optional().describe("With a yes or a no to a `question`: words for the agent."),
   reason: z.string().max(2_000).optional(),
   by: labelSchema.optional().describe("Replaced by the token's `name`, if it has one."),
 });
@@ -43,6 +46,21 @@ const decision = z
   .object({ ...answer.shape, approved: z.boolean(), by: z.string().optional() })
   .extend({ lapsed: z.enum(["expired", "withdrawn"]).optional() })
   .meta({ id: "Decision" });
+
+const inspected = approval.extend({
+  decision: decision.nullable().describe("Null while it is open."),
+  decidedAt: time.optional(),
+  argsSchema: z.unknown().optional().describe("Of an open call whose arguments may be edited: their JSON Schema."),
+  resultSchema: z.unknown().optional().describe("Of an open interrupted call: the JSON Schema of its tool's output."),
+});
+
+const decided = approval.extend({
+  decision: decision.nullable().describe("Null if it is sealed with a key that the API lacks, or was altered."),
+  decidedAt: time,
+});
+
+export type Inspected = z.output<typeof inspected>;
+export type Decided = z.output<typeof decided>;
 
 /** It sorts as the list does. A position would skip questions once earlier ones are decided. */
 const cursorOf = ({ createdAt, id }: Approval): string => `${createdAt}.${id}`;
@@ -85,11 +103,34 @@ export const approvalRoutes = [
     scope: "read",
     about: "approval",
     params: idParams,
-    reply: approval.extend({ decision: decision.nullable().describe("Null while it is open.") }),
+    reply: inspected,
     async handle({ store, params }) {
       const found = await readApproval(store, params.id);
-      return { ...toApproval(found.approval), decision: found.decision ?? null };
+      const { kind, decidedAt, resultSchema } = found.approval;
+      const schema = kind === "tool" ? { argsSchema: resultSchema } : { resultSchema };
+      return { ...toApproval(found.approval), decision: found.decision ?? null, decidedAt, ...schema };
     },
+  }),
+  route({
+    name: "listDecisions",
+    method: "GET",
+    path: "/decisions",
+    summary: "The questions that have been decided or have lapsed, newest first",
+    scope: "read",
+    about: "tenant",
+    query: pageQuery.extend({
+      after: z
+        .string()
+        .regex(/^\d{15}\.[\da-f.]+$/, "expected a cursor that this route gave")
+        .optional()
+        .describe("The `cursor` of the page before."),
+      tenant: tenantField,
+    }),
+    readsPages: true,
+    spansShards: true,
+    reply: pageSchema(decided),
+    handle: ({ store, tenant, query: { after, limit } }) =>
+      takePage(listDecided(store, { tenant, after }), { after, limit, cursorOf: placeOf }),
   }),
   route({
     name: "decideApproval",

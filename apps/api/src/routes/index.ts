@@ -15,6 +15,7 @@ import { overviewRoutes } from "./overview.js";
 import { processRoute } from "./processes.js";
 import { progressRoute } from "./progress.js";
 import { recordRoutes } from "./records.js";
+import { rerunRoutes } from "./reruns.js";
 import { reuseRoute } from "./reuse.js";
 import { roleRoutes } from "./roles.js";
 import { runRoutes } from "./runs.js";
@@ -29,6 +30,7 @@ export const ROUTES: Route[] = [
   ...runRoutes,
   ...findRoutes,
   ...liveRoutes,
+  ...rerunRoutes,
   eventRoute,
   ...recordRoutes,
   ...callRoutes,

@@ -1,5 +1,5 @@
-import { nameSchema } from "@purser/core";
-import { readRegistry } from "@purser/store/fleet/registry";
+import { budgetSchema, DEFAULT_LIMITS, nameSchema } from "@purser/core";
+import { type RoleEntry, readRegistry } from "@purser/store/fleet/registry";
 import { readDepths } from "@purser/store/fleet/stats";
 import { z } from "zod";
 import { route } from "../route.js";
@@ -13,6 +13,14 @@ const roleSchema = z
   })
   .meta({ id: "Role" });
 
+function viewOf(role: string, { description, input, needsInput = false }: RoleEntry): z.output<typeof roleSchema> {
+  return { role, description, input, needsInput };
+}
+
+const forms = z.object({ roles: z.array(roleSchema), runBudget: budgetSchema, artifactBytes: z.number() });
+
+export type Forms = z.output<typeof forms>;
+
 export const roleRoutes = [
   route({
     name: "listRoles",
@@ -24,8 +32,28 @@ export const roleRoutes = [
     reply: z.object({ fleet: z.string(), version: z.string().optional(), items: z.array(roleSchema) }),
     async handle({ store }) {
       const { version, roles = {} } = (await readRegistry(store))?.registry ?? {};
-      const items = Object.entries(roles).map(([role, entry]) => ({ role, ...entry, needsInput: !!entry.needsInput }));
+      const items = Object.entries(roles).map(([role, entry]) => viewOf(role, entry));
       return { fleet: store.fleet, version, items };
+    },
+  }),
+  route({
+    name: "getForms",
+    method: "GET",
+    path: "/forms",
+    isInternal: true,
+    summary: "The roles with their inputs as a person is to see them, and the limits of a start",
+    scope: "read",
+    about: "fleet",
+    reply: forms,
+    async handle({ store }) {
+      const { limits = DEFAULT_LIMITS, roles = {} } = (await readRegistry(store))?.registry ?? {};
+      return {
+        roles: Object.entries(roles).map(([role, entry]) =>
+          viewOf(role, { ...entry, input: entry.form ?? entry.input }),
+        ),
+        runBudget: limits.runBudget,
+        artifactBytes: limits.artifactBytes,
+      };
     },
   }),
   route({

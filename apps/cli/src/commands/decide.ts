@@ -4,26 +4,31 @@ import { readApproval } from "@purser/store/agent/approvals";
 import type { Store } from "@purser/store/store";
 import { osUser, parseResult } from "../ask/answers.js";
 import type { FleetFlags } from "../flags.js";
+import { parseJson } from "../input.js";
 import { openKnownFleet } from "../redis.js";
 import { print, say } from "../terminal.js";
 import { verdictOf } from "../view/approvals.js";
 
-type Flags = FleetFlags & { by?: string; reason?: string };
+type Flags = FleetFlags & { by?: string; reason?: string; answer?: string };
 
 async function decide(
   store: Store,
   id: string,
-  answer: DecisionInput,
-  { by = osUser(), reason }: Flags,
+  given: DecisionInput,
+  { by = osUser(), reason, answer }: Flags,
 ): Promise<void> {
-  const { applied, decision } = await openClient(store).approvals.decide(id, { ...answer, by, reason });
+  const { applied, decision } = await openClient(store).approvals.decide(id, { ...given, answer, by, reason });
   if (applied) return void (await print([`${id} was ${verdictOf(decision)}`]));
   process.exitCode = 1;
   say(`Too late, so nothing was changed. ${id} was ${verdictOf(decision)}`);
 }
 
-export async function approve(id: string, options: Flags & { result?: string; retry?: true }): Promise<void> {
+export async function approve(
+  id: string,
+  options: Flags & { result?: string; retry?: true; args?: string },
+): Promise<void> {
   const { result, retry } = options;
+  const args = options.args === undefined ? undefined : parseJson(options.args, "invalid_decision", "--args");
   const outcome = result === undefined ? retry && { retry } : { result: parseResult(result) };
   const store = await openKnownFleet(options);
   const { approval, decision } = await readApproval(store, id);
@@ -49,7 +54,7 @@ export async function approve(id: string, options: Flags & { result?: string; re
         : `The call of "${approval.details.tool}" was interrupted, and may have had its effect. If it did, give what it returned with --result JSON; to make it again, give --retry.`,
     );
   }
-  await decide(store, id, outcome ?? { approved: true }, options);
+  await decide(store, id, outcome ?? { approved: true, args }, options);
 }
 
 export async function reject(id: string, options: Flags): Promise<void> {

@@ -1,4 +1,5 @@
 import type { Approval, Claim, Decision } from "@purser/core";
+import type { DecidedApproval } from "@purser/store/agent/decided";
 import type { Advise } from "../advice.js";
 import { formatTime, indented } from "./format.js";
 
@@ -19,10 +20,14 @@ function claimLines({ agent, conclusion, confidence, basis, model, evidence = []
   ];
 }
 
+function factsIn(summary: Approval["summary"]): string[] {
+  return typeof summary === "string"
+    ? [summary]
+    : Object.entries(summary).map(([label, value]) => `${label}: ${value}`);
+}
+
 /** All that a person needs in order to decide. What an agent wrote is indented, so it cannot pass for Purser's words. */
 export function questionLines({ id, kind, agent, tenant, summary, tool, args, expiresAt }: Approval): string[] {
-  const facts =
-    typeof summary === "string" ? [summary] : Object.entries(summary).map(([label, value]) => `${label}: ${value}`);
   // The summary is the fleet's own account of the call, so the arguments are shown too, and whole.
   const call = tool ? `${tool}(${JSON.stringify(args, null, 2) ?? ""})`.split("\n") : [];
   const claims = kind === "conflict" ? (args as { claims: Claim[] }).claims.flatMap(claimLines) : [];
@@ -30,7 +35,7 @@ export function questionLines({ id, kind, agent, tenant, summary, tool, args, ex
   const whose = tenant === undefined ? "" : `tenant ${JSON.stringify(tenant)}, `;
   return [
     `${agent} ${asks} (${id}, ${whose}open until ${formatTime(expiresAt)}):`,
-    ...indented([...facts, ...call, ...claims]),
+    ...indented([...factsIn(summary), ...call, ...claims]),
   ];
 }
 
@@ -58,8 +63,18 @@ export function commandLines({ id, kind, budget }: Approval, advise: Advise): st
 }
 
 /** Ends a sentence that begins with a question's id and "was". */
-export function verdictOf({ approved, by, reason, result, retry, lapsed }: Decision): string {
+export function verdictOf({ approved, by, reason, result, retry, args, answer, lapsed }: Decision): string {
   if (lapsed) return lapsed === "expired" ? "left unanswered, and expired" : "withdrawn";
   const yes = retry ? "approved for a retry" : result === undefined ? "approved" : "given a result";
-  return `${approved ? yes : "rejected"}${by ? ` by ${by}` : ""}${reason ? `: ${reason}` : ""}`;
+  const edit = args === undefined ? "" : `, with the arguments ${JSON.stringify(args)}`;
+  const words = answer === undefined ? "" : `, with the answer ${JSON.stringify(answer)}`;
+  return `${approved ? yes : "rejected"}${by ? ` by ${by}` : ""}${edit}${words}${reason ? `: ${reason}` : ""}`;
+}
+
+export function decidedLines({ id, agent, tenant, summary, decision, decidedAt }: DecidedApproval): string[] {
+  const whose = tenant === undefined ? "" : `, tenant ${JSON.stringify(tenant)}`;
+  return [
+    `${formatTime(decidedAt)}: ${agent} asked (${id}${whose}):`,
+    ...indented([...factsIn(summary), ...(decision ? [`It was ${verdictOf(decision)}`] : [])]),
+  ];
 }

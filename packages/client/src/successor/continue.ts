@@ -1,23 +1,12 @@
-import {
-  type Budget,
-  DEFAULT_LIMITS,
-  type Dimension,
-  type File,
-  type Playback,
-  PurserError,
-  parse,
-  type RunContext,
-  toUserUnit,
-} from "@purser/core";
+import { DEFAULT_LIMITS, type Playback, PurserError, parse } from "@purser/core";
 import { ArtifactStore } from "@purser/store/run/artifacts";
-import { Files } from "@purser/store/run/files";
 import { readSetting, type Setting } from "@purser/store/run/journals";
 import { type RunRecord, readRun } from "@purser/store/run/runs";
-import { readOrder } from "@purser/store/run/streams";
 import { hashOfEntry, readThread, storedIn, threadKey } from "@purser/store/run/threads";
 import { shardOfThread } from "@purser/store/shards/placement";
 import type { Store } from "@purser/store/store";
 import { z } from "zod";
+import { givenTo } from "../again.js";
 import type { StartOptions } from "../starter.js";
 import { startSuccessor } from "./start.js";
 
@@ -87,22 +76,19 @@ export async function continueRun(store: Store, id: string, given: ContinueOptio
   const refusal = refusalOf(run);
   if (refusal) throw refusal;
 
-  const { role, tenant, node } = run;
+  const { role, tenant } = run;
   const artifacts = new ArtifactStore(store, { tenant, limits: () => DEFAULT_LIMITS });
-  const [order, setting] = await Promise.all([readOrder(store, id, 1), readSetting(store, id)]);
+  const setting = await readSetting(store, id);
   const before: Playback | undefined = setting.playback && JSON.parse(await artifacts.get(setting.playback));
   const { name, ...history } = await threadOf(store, run, setting, before);
-  const limits = Object.entries(node.limit) as [Dimension, number][];
-  const had: Budget = Object.fromEntries(limits.map(([dimension, limit]) => [dimension, toUserUnit(dimension, limit)]));
-  const { budget, timeoutMs = setting.timeoutMs, whenExhausted = setting.whenExhausted } = given;
+  const { input, options: had } = await givenTo(store, run, setting);
+  const { budget, timeoutMs = had.timeoutMs, whenExhausted = had.whenExhausted } = given;
   const options = {
-    budget: Object.values(budget ?? {}).some((amount) => amount !== undefined) ? budget : had,
+    ...had,
+    budget: Object.values(budget ?? {}).some((amount) => amount !== undefined) ? budget : had.budget,
     timeoutMs,
     whenExhausted,
-    tenant,
     thread: name,
-    context: setting.context as RunContext,
-    files: (await new Files(artifacts).load(order.files)) as File[] | undefined,
   };
-  return startSuccessor(store, [id], { role, input: order.input, options, ...history, needsLast: true });
+  return startSuccessor(store, [id], { role, input, options, ...history, needsLast: true });
 }

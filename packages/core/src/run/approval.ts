@@ -43,6 +43,10 @@ export interface Decision {
   /** For an interrupted call: what it returned, or that it is to be run again. For a budget: what was added. */
   result?: unknown;
   retry?: true;
+  /** For a tool's call: the arguments that the person gave in place of those that they were shown. */
+  args?: unknown;
+  /** For `ctx.approval`: what the person answered in words, beside their yes or no. */
+  answer?: string;
   /** Nobody decided: the time ran out, or the question went away. */
   lapsed?: "expired" | "withdrawn";
 }

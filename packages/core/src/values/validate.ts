@@ -40,12 +40,35 @@ export function invalid(code: string, subject: string, problem: string): PurserE
   return new PurserError(code, `${subject} is not valid (${problem}). Correct it and try again.`);
 }
 
+const MAX_FIELDS_NAMED = 50;
+
+export interface WrongField {
+  path: (string | number)[];
+  detail: string;
+}
+
+/** Beside the errors and not on them, so that a log of one does not have its fields twice. */
+const wrongFields = new WeakMap<Error, WrongField[]>();
+
+/** Notes which fields `error` is about, for a form that shows each fault by its field. */
+export function aboutFields(error: PurserError, { issues }: Pick<z.ZodError, "issues">): PurserError {
+  const named = issues.filter(({ message }) => message !== MANY_MORE).slice(0, MAX_FIELDS_NAMED);
+  const stepOf = (step: PropertyKey): string | number => (typeof step === "number" ? step : clip(String(step)));
+  wrongFields.set(
+    error,
+    named.map(({ path, message }) => ({ path: path.map(stepOf), detail: clip(message) })),
+  );
+  return error;
+}
+
+export const wrongFieldsOf = (error: Error): WrongField[] | undefined => wrongFields.get(error);
+
 /** Parses `value`, or throws `code` with a message about `subject`. Without a schema, anything passes. */
 export function parse<T>(schema: z.ZodType<T> | undefined, value: unknown, code: string, subject: string): T {
   if (!schema) return value as T;
   const result = tryParse(schema, value);
   if (!result.issues) return result.value;
-  throw invalid(code, subject, describeIssues(result));
+  throw aboutFields(invalid(code, subject, describeIssues(result)), result);
 }
 
 /** Fleet, role, tool and model names appear in Redis keys and in providers' tool lists, which both restrict them. */

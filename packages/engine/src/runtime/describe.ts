@@ -1,4 +1,13 @@
-import { type Fleet, type JsonSchema, memoriesIn, problemWith, scopeKindOf, ttlOf } from "@purser/core";
+import {
+  digest,
+  type Fleet,
+  factsOf,
+  type JsonSchema,
+  memoriesIn,
+  problemWith,
+  scopeKindOf,
+  ttlOf,
+} from "@purser/core";
 import type { Described, Registry } from "@purser/store/fleet/registry";
 import { z } from "zod";
 
@@ -14,8 +23,15 @@ function outgrowsJsonSchema(type: z.core.$ZodType): boolean {
   return (definition.checks ?? []).some(({ _zod: { def } }) => def.check === "overwrite" || hasFlags(def));
 }
 
-/** A schema that refuses nothing which `type` would accept, for processes that lack the fleet's code. */
-export function looseJsonSchema(type: z.ZodType, io: "input" | "output" = "input"): JsonSchema {
+/**
+ * A schema that refuses nothing which `type` would accept, for processes that lack the fleet's code. With `isClosed`
+ * it also refuses the fields that `type` would drop.
+ */
+export function looseJsonSchema(
+  type: z.ZodType,
+  io: "input" | "output" = "input",
+  { isClosed = false } = {},
+): JsonSchema {
   return z.toJSONSchema(type, {
     io,
     unrepresentable: "any",
@@ -24,6 +40,7 @@ export function looseJsonSchema(type: z.ZodType, io: "input" | "output" = "input
       delete jsonSchema.format;
       if (outgrowsJsonSchema(zodSchema)) for (const key of Object.keys(jsonSchema)) delete jsonSchema[key];
       const definition = zodSchema._zod.def;
+      if (isClosed && definition.type === "object" && jsonSchema.type) jsonSchema.additionalProperties ??= false;
       if (definition.type !== "object" || !jsonSchema.required) return;
       jsonSchema.required = jsonSchema.required.filter((key) => !outgrowsJsonSchema(definition.shape[key] ?? z.any()));
     },
@@ -39,11 +56,23 @@ function needsInput(type: z.ZodType): boolean {
   }
 }
 
+/** The loose schema has no type or description for a field that is trimmed or coerced, which a form needs. */
+function formOf(type: z.ZodType): JsonSchema | undefined {
+  const whole = z.toJSONSchema(type, { io: "input", unrepresentable: "any" });
+  const { schema, hasDates } = factsOf(type);
+  return hasDates || digest(whole) !== digest(looseJsonSchema(type)) ? schema : undefined;
+}
+
 function describeRoles({ agents }: Fleet): Registry["roles"] {
   return Object.fromEntries(
     agents.map(({ role, description, input }) => [
       role,
-      { description, input: input && looseJsonSchema(input), needsInput: input && needsInput(input) },
+      {
+        description,
+        input: input && looseJsonSchema(input),
+        form: input && formOf(input),
+        needsInput: input && needsInput(input),
+      },
     ]),
   );
 }

@@ -13,6 +13,8 @@ import {
   type ToolCallInfo,
 } from "@purser/core";
 import type { Outcome } from "@purser/store/agent/steps";
+import type { z } from "zod";
+import { looseJsonSchema } from "../runtime/describe.js";
 import type { Scope } from "../runtime/scope.js";
 import { errorOf, handled, type Question } from "../runtime/step.js";
 import { questionSchema } from "../steps/approval.js";
@@ -30,7 +32,7 @@ interface Pin {
 }
 
 /** Where a schema has made something that has no JSON, the value that it was made from stands for it. */
-function pinOf({ files }: Scope, parsed: unknown, asGiven: unknown): Pin {
+export function pinOf({ files }: Scope, parsed: unknown, asGiven: unknown): Pin {
   const pin: Pin = { dates: [] };
   function describe(value: unknown, given: unknown, path: Path): unknown {
     if (value instanceof Date) return pin.dates.push(path) && value.toJSON();
@@ -108,6 +110,23 @@ export function ruleOf(scope: Scope, { tool, json }: Gated, asks: unknown): Ques
   return { ...question, request: { kind: "call", ofReply: true } };
 }
 
+const editSchemas = new WeakMap<z.ZodType, string>();
+
+/** What a person's edit of the arguments is first checked against; nothing if the call cannot take an edit. */
+function editSchemaOf({ isFormat1 }: Scope, { input, stage }: Tool): string | undefined {
+  // A staged tool has read its arguments before it asks.
+  if (isFormat1 || stage) return undefined;
+  if (!input) return "{}";
+  try {
+    if (!editSchemas.has(input))
+      editSchemas.set(input, JSON.stringify(looseJsonSchema(input, "input", { isClosed: true })));
+  } catch {
+    // zod can parse by a schema that it cannot describe.
+    editSchemas.set(input, "{}");
+  }
+  return editSchemas.get(input);
+}
+
 /** `asks` is what the tool's `approval` said of the call. With a `refusal`, nobody is asked. */
 export function approvalOf(scope: Scope, call: Gated, asks: unknown, refusal: string | undefined): Question {
   const { tool, callId, json, parsed } = call;
@@ -118,11 +137,12 @@ export function approvalOf(scope: Scope, call: Gated, asks: unknown, refusal: st
   const { args } = pin;
   encodePayload(args, `The parsed input of the tool "${tool.name}"`, scope.fleet.limits);
   const details = JSON.stringify({ summary, tool: tool.name, callId, args });
+  const question = { kind: "tool", details, resultSchema: editSchemaOf(scope, tool), timeoutMs } as const;
   return {
     label: `approval of ${tool.name}`,
     fingerprint: [given],
     tool,
-    request: { kind: "approval", question: { kind: "tool", details, timeoutMs }, pin: JSON.stringify(pin), refusal },
+    request: { kind: "approval", question, pin: JSON.stringify(pin), refusal },
   };
 }
 

@@ -15,6 +15,7 @@ import { check } from "../handler/check.js";
 import { attemptWithRetries, type Scope } from "../runtime/scope.js";
 import { errorOf, type Question } from "../runtime/step.js";
 import { answerOf, approvalOf, approvedArguments, type Gated, ruleOf } from "./approval.js";
+import { editIn, followEdits, type Making } from "./edits.js";
 import { mayRepeat } from "./operations.js";
 import { performTool } from "./perform-tool.js";
 import { ToolCall } from "./tool-call.js";
@@ -57,6 +58,9 @@ interface Terms {
   isRepeat?: true;
 }
 
+/** `edited` has the arguments that the call was made with, if a person changed them. */
+type Performed = Outcome & { error?: undefined; edited?: unknown };
+
 function checkCall(scope: Scope, given: Tool, args: unknown): Checked {
   const { fleet, instance, files } = scope;
   const tool = listedTool(scope, given);
@@ -76,7 +80,7 @@ function checkCall(scope: Scope, given: Tool, args: unknown): Checked {
 }
 
 /** Asks for approval if need be, and makes the call. It resolves only with a good outcome. */
-async function perform(scope: Scope, checked: Checked, terms: Terms): Promise<Outcome & { error?: undefined }> {
+async function perform(scope: Scope, checked: Checked, terms: Terms): Promise<Performed> {
   const { instance, execution, artifacts, files } = scope;
   const { tool, fingerprint, asked } = checked;
   const { id, context, tenant } = instance;
@@ -125,20 +129,26 @@ async function perform(scope: Scope, checked: Checked, terms: Terms): Promise<Ou
     question = stage === "approval" ? approvalOf(scope, call, true, undefined) : stages[stage]();
     return question;
   });
+  let ruling = asks;
   if (stage === "rule") {
     if (first.error) throw errorOf(question.label, first.error);
-    stage = stageFor(first.value);
-    question = stages[stage](first.value);
+    ruling = first.value;
+    stage = stageFor(ruling);
+    question = stages[stage](ruling);
     first = await execution.attempt(question);
   }
-  const isGated = stage === "approval";
-  if (isGated) question = callWith(approvedArguments(scope, call, first));
-  const outcome = await attemptWithRetries(scope, tool.retry?.attempts ?? 1, question, isGated ? undefined : first);
+  const making: Making =
+    stage !== "approval"
+      ? { question, outcome: first }
+      : editIn(first) === undefined
+        ? { question: callWith(approvedArguments(scope, call, first)) }
+        : await followEdits(scope, call, first, { callWith, timeoutMs: Object(ruling).timeoutMs });
+  const outcome = await attemptWithRetries(scope, tool.retry?.attempts ?? 1, making.question, making.outcome);
   if (outcome.error) throw errorOf(label, outcome.error);
-  return outcome;
+  return making.edited === undefined ? outcome : { ...outcome, edited: making.edited };
 }
 
-function performAnew(scope: Scope, call: Checked, isKept: boolean): Promise<Outcome & { error?: undefined }> {
+function performAnew(scope: Scope, call: Checked, isKept: boolean): Promise<Performed> {
   return scope.operations.begin(call.base, isKept, (idempotencyKey) => perform(scope, call, { idempotencyKey }));
 }
 
@@ -175,18 +185,18 @@ export function modelsCall(scope: Scope): ModelsCall {
     if (call.tool.perform) return { result: await performTool(scope, call, denialOf(scope, call.tool)) };
     const earlier = scope.operations.latest(call.base);
     try {
-      const { value, shown, isRepeat } = await (!earlier || mayRepeat(call.tool)
+      const { value, shown, edited, isRepeat } = await (!earlier || mayRepeat(call.tool)
         ? performAnew(scope, call, true)
         : perform(scope, call, {
             idempotencyKey: earlier.key,
             isRepeat: true,
             refusal: call.tool.effect === "unsafe" ? ALREADY_DONE : undefined,
           }));
-      return { result: value, shown, repeat: isRepeat && "made_again" };
+      return { result: value, shown, edited, repeat: isRepeat && "made_again" };
     } catch (error) {
       if (!earlier || (error as PurserError).code !== ALREADY_DONE.code) throw error;
-      const { value, shown } = (await earlier.result) as { value?: unknown; shown?: unknown };
-      return { result: value, shown, repeat: "not_made" };
+      const { value, shown, edited } = (await earlier.result) as Performed;
+      return { result: value, shown, edited, repeat: "not_made" };
     }
   };
 }

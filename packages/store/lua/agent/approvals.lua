@@ -5,6 +5,7 @@ local Fleet = require("kernel/fleet")
 local Json = require("kernel/json")
 local Records = require("kernel/records")
 local Agents = require("run/agents")
+local Decided = require("run/decided")
 local Log = require("run/log")
 local Runs = require("run/runs")
 local Steps = require("run/steps")
@@ -29,7 +30,7 @@ function Approvals.view(approval)
   local run = Runs.get(approval.run)
   return {
     id = approval.id, kind = approval.kind, runId = approval.run, tenant = run.tenant, seal = run.seal, agent = approval.agent,
-    createdAt = approval.createdAt, expiresAt = Approvals.expiryOf(approval),
+    createdAt = approval.createdAt, expiresAt = Approvals.expiryOf(approval), decidedAt = approval.decidedAt,
     details = Json.raw(approval.details), doubt = Json.raw(approval.doubt), resultSchema = Json.raw(approval.resultSchema),
   }
 end
@@ -56,7 +57,9 @@ function Approvals.close(agent, step, decision, nonce)
   local approval = Approvals.get(step.approval)
   approval.expiresAt = Approvals.expiryOf(approval)
   approval.decision, approval.nonce, approval.resultSchema, step.approval = decision, nonce, nil, nil
+  approval.decidedAt = now
   Records.save(approval)
+  Decided.add(Runs.get(agent.run), approval.id)
   redis.call("ZREM", Approvals.key, approval.id)
   Runs.count(agent, "questions", -1)
   Steps.clearTimer(step)

@@ -7,6 +7,7 @@ local Storage = require("kernel/storage")
 local Events = require("peers/events")
 local Alerts = require("run/alerts")
 local Artifacts = require("run/artifacts")
+local Decided = require("run/decided")
 local Faults = require("run/faults")
 local Index = require("run/index")
 local Journal = require("run/journal")
@@ -54,7 +55,7 @@ function Deletion.purge(run)
     end
     run.purged = run.purged + 1
   end
-  if not (Artifacts.release(run) and Keys.dropAliases(run)) then return false end
+  if not (Artifacts.release(run) and Keys.dropAliases(run) and Decided.forget(run)) then return false end
   Events.forget(run)
   Alerts.forget(Tree.node(run.id, 0))
   Faults.forget(run.id)

@@ -47,7 +47,7 @@ function Tenants.forget(tenant)
   ownOf[tenant] = nil
   redis.call("HDEL", Tenants.ownCaps, tenant)
   redis.call("ZREM", Tenants.capsChanges, tenant)
-  for _, part in ipairs({ "working", "queued", "movedTo", "tallies" }) do redis.call("UNLINK", Tenants.key(tenant, part)) end
+  for _, part in ipairs({ "working", "queued", "movedTo", "tallies", "decided" }) do redis.call("UNLINK", Tenants.key(tenant, part)) end
 end
 
 function Tenants.capsChangedAt()

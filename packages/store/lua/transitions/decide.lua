@@ -5,6 +5,7 @@ local Batch = require("kernel/batch")
 local Json = require("kernel/json")
 local Transitions = require("kernel/transitions")
 local Agents = require("run/agents")
+local Decided = require("run/decided")
 local Faults = require("run/faults")
 local Steps = require("run/steps")
 
@@ -49,4 +50,10 @@ function Transitions.listApprovals(args)
     if approval then views[#views + 1], bytes = Approvals.view(approval), bytes + #approval.details else Faults.dangling(id) end
   end
   return Json.list(views)
+end
+
+-- Reply  the places of up to `count` closed questions, newest first: of `tenant` if it is given, and before the place `before`
+function Transitions.listDecided(args)
+  local from = args.before and "(" .. args.before or "+"
+  return Json.list(redis.call("ZRANGE", Decided.key(args.tenant), from, "-", "BYLEX", "REV", "LIMIT", 0, args.count))
 end

@@ -14,7 +14,9 @@ export interface StoredApproval extends Omit<Approval, "summary" | "tool" | "cal
   details: Partial<Pick<Approval, "summary" | "tool" | "callId" | "args" | "budget">>;
   /** Why an unsafe call may have had its effect. */
   doubt?: string;
+  /** Of what a decision may carry, while it is open: an interrupted call's result, or a gated call's edited arguments. */
   resultSchema?: JsonSchema;
+  decidedAt?: number;
   /** For a sealed run: its charter as scripts give it, and what the step asked. A decision is sealed to that. */
   seal?: string;
   asked?: string;

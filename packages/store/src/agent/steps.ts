@@ -52,6 +52,8 @@ export interface PersonQuestion {
   kind: "tool" | "question" | "conflict";
   /** Its summary, and for a tool its name and arguments. */
   details: JsonText;
+  /** For a tool whose arguments may be edited: their schema. */
+  resultSchema?: JsonText;
   timeoutMs?: number;
 }
 

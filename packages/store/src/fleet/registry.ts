@@ -19,6 +19,8 @@ export interface RoleEntry {
   description?: string;
   /** Only what is certain to be refused: the worker's own schema has the last word. */
   input?: JsonSchema;
+  /** The input as it is described to a person, where that says more than `input`. It checks nothing. */
+  form?: JsonSchema;
   needsInput?: boolean;
 }
 

@@ -123,8 +123,12 @@ export function sealRequest(
     case "subscribe":
       return { ...request, topic: keys.name(request.topic) };
     case "approval": {
-      const { kind, details } = request.question;
-      const question = { ...request.question, details: seal.box([...here("question"), kind], details) };
+      const { kind, details, resultSchema } = request.question;
+      const question = {
+        ...request.question,
+        details: seal.box([...here("question"), kind], details),
+        resultSchema: seal.box(here("schema"), resultSchema),
+      };
       return {
         ...request,
         question,

@@ -45,6 +45,7 @@ type WithoutContent =
   | ("readIndex" | "readTallies")
   | ("beginErasure" | "listErasures" | "eraseTenant")
   | ("listThreads" | "reportProcess" | "listProcesses")
+  | "listDecided"
   | (
       | "readSuspects"
       | "readWaits"
