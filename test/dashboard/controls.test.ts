@@ -27,7 +27,7 @@ test("a call is made once it is approved, in the name of the token, and never if
   const page = await visit(`/runs/${run.id}`, { as: "ann" });
   await link(page, "Review and decide").click();
   await textsOf(page.getByRole("article")).toEqual([expect.stringMatching(/clerk wants to call refund.*usd 120/)]);
-  await page.getByRole("button", { name: "Approve" }).click();
+  await page.getByRole("button", { name: "Approve", exact: true }).click();
   await page.getByLabel("Reason").fill("It came broken");
   expect(refunds).toEqual([]);
   await page.keyboard.press("Enter");
@@ -159,7 +159,7 @@ test("a person settles a conflict, and says what an interrupted call returned", 
   await page.getByRole("button", { name: "It happened" }).click();
   await dialog.getByLabel("What it returned").fill("sent");
   await dialog.getByRole("button", { name: "It happened" }).click();
-  await shows(dialog.getByRole("alert"), "The result is not JSON");
+  await shows(dialog, "This is not JSON");
   await dialog.getByLabel("What it returned").fill('{"id":1234567890123456789}');
   await dialog.getByRole("button", { name: "It happened" }).click();
   await shows(dialog.getByRole("alert"), "the number 1234567890123456789 at result.id");

@@ -1,4 +1,5 @@
 import type { CallerView } from "@purser/api/replies";
+import type { WrongField } from "@purser/core";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 
@@ -11,6 +12,8 @@ export class ApiError extends Error {
   constructor(
     readonly code: string,
     message: string,
+    /** The fields that a schema refused. */
+    readonly fields?: WrongField[],
   ) {
     super(message);
   }
@@ -53,10 +56,12 @@ export async function send(
     throw new ApiError("unreachable", "The API is not answering. Check that purser api is running.");
   });
   if (response.ok) return response;
-  const { code = "bad_reply", detail = `The API, or a proxy before it, answered ${response.status}.` } = await response
-    .json()
-    .catch(() => ({}));
-  throw new ApiError(code, detail);
+  const {
+    code = "bad_reply",
+    detail = `The API, or a proxy before it, answered ${response.status}.`,
+    errors,
+  } = await response.json().catch(() => ({}));
+  throw new ApiError(code, detail, errors);
 }
 
 export async function request<Reply>(path: string, body?: object | string, signal?: AbortSignal): Promise<Reply> {

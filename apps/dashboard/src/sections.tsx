@@ -1,7 +1,9 @@
 // The dashboard's pages. The side bar, the router and the document's title all read this table.
 import type { CallerView, Overview } from "@purser/api/replies";
 import type { JSX } from "preact";
-import { Approvals } from "./approvals.js";
+import { Chat } from "./chat/chat.js";
+import { Approvals } from "./decide/approvals.js";
+import { Decisions } from "./decide/decisions.js";
 import { Fleet, TenantUsage } from "./fleet/fleet.js";
 import { Memory } from "./memory/memory.js";
 import type { Place } from "./place.js";
@@ -9,6 +11,7 @@ import type { Fetched } from "./poll.js";
 import { Run } from "./run/run.js";
 import { Runs } from "./runs.js";
 import { Schedules } from "./schedules/schedules.js";
+import { Start } from "./start.js";
 import { Threads } from "./threads/threads.js";
 import type { IconName } from "./ui/icon.js";
 import { Webhooks } from "./webhooks/webhooks.js";
@@ -53,6 +56,9 @@ export const SECTIONS: Section[] = [
   },
 
   { path: "approvals", icon: "inbox", label: "Approvals", group: "Act", view: Approvals },
+  { path: "decisions", icon: "decision", label: "Decisions", group: "Act", view: Decisions },
+  { path: "start", icon: "play", label: "Start a run", group: "Act", scope: "run", view: Start },
+  { path: "chat", icon: "chat", label: "Chat", group: "Act", view: Chat },
 
   { path: "threads", icon: "thread", label: "Threads", group: "Data", view: Threads },
   { path: "memory", icon: "memory", label: "Memory", group: "Data", view: Memory },

@@ -6,6 +6,7 @@ import { ENDINGS } from "../endings.js";
 import { clip, count, DIMENSIONS, dateTime, duration, plural, visible } from "../format.js";
 import { linkTo, type Place } from "../place.js";
 import { act, type Fetched, useApi } from "../poll.js";
+import { RunActions } from "../steer/actions.js";
 import { Confirm } from "../ui/confirm.js";
 import { FilesOf } from "../ui/file-link.js";
 import { Loaded } from "../ui/loaded.js";
@@ -78,7 +79,7 @@ function Cancel({ runId }: { runId: string }): JSX.Element | null {
       danger
       action={() => act(runPath(runId, "/cancel"), {})}
     >
-      <p>Its calls in flight are aborted. It ends with its partial results, and this page cannot continue it.</p>
+      <p>Its calls in flight are aborted. It ends with its partial results, and can be continued later.</p>
     </Confirm>
   );
 }
@@ -112,6 +113,7 @@ function Summary({ record }: { record: RunRecord }): JSX.Element {
       <Heading title={role} note={note}>
         {record.isLive && <Cancel runId={runId} />}
       </Heading>
+      <RunActions record={record} />
       <Ending record={record} />
       {record.isLive && <Standstill record={record} />}
       {record.isLive && <Questions runId={runId} />}
