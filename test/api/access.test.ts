@@ -219,6 +219,8 @@ test("a question can be read by its id, before and after it is decided", async (
   const sent = { as: "acme", params: { id: await firstQuestion(api.client.run(runId)) } };
   const [open] = await api.client.approvals.list({ runId });
   expect((await api.call("getApproval", sent)).body).toEqual({ ...open, decision: null, argsSchema: {} });
+  const edit = { ...sent, as: "no-run", json: { approved: true, args: { usd: 5_000 } } };
+  expect((await api.call("decideApproval", edit)).outcome).toBe("403 insufficient_scope");
   await api.call("decideApproval", { ...sent, json: { approved: false, by: "Bo" } });
   await api.client.run(runId).result();
   expect((await api.call("getApproval", sent)).body).toEqual({

@@ -151,7 +151,7 @@ test("many are decided at once, and past decisions are paged and kept to their t
   const rows = page.locator("tbody tr");
   await link(page, "Decisions").click();
   await textsOf(rows).toHaveLength(25);
-  await shows(rows.first(), "Refund an order acme approved Ann All broken");
+  await shows(rows.first(), /Refund an order acme approved Ann .*\d:\d\d.* All broken/);
   await shows(rows.last(), SHOWN);
   await expectOnlyText(page);
   await expectAccessible(page);

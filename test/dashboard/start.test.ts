@@ -1,12 +1,12 @@
 import { listRuns } from "@purser/store/run/runs";
-import { defineAgent } from "purser";
+import { defineAgent, defineTool } from "purser";
 import { expect } from "vitest";
 import { z } from "zod";
 import { collect } from "../support/eventually.js";
 import { outputOf } from "../support/team.js";
 import { expectAccessible } from "./accessible.js";
 import { button, expectOnlyText, HOSTILE, loseNextReply, openRun, SHOWN } from "./acting.js";
-import { goTo, link, shows, signIn, test } from "./helpers.js";
+import { goTo, link, shows, signIn, test, textsOf } from "./helpers.js";
 
 const input = z.object({
   title: z.string().trim().describe(HOSTILE),
@@ -18,7 +18,10 @@ const input = z.object({
   extras: z.record(z.string(), z.number()).optional().describe("Prices by name"),
 });
 
+const refund = defineTool({ name: "refund", approval: true, run: () => "paid" });
+
 const agents = [
+  defineAgent({ role: "clerk", tools: [refund], run: (ctx) => ctx.call(refund, {}) }),
   defineAgent({
     role: "order",
     description: "Places an order.",
@@ -102,11 +105,20 @@ test("a run starts from a form made from its schema, once, with each fault shown
   expect(await collect(listRuns(rig.store))).toHaveLength(1);
 });
 
-test("only a token that may run is offered a start, and a tenant's types the role", async ({ rig, visit }) => {
+test("only a token that may run is offered a start, an edit or an extension, and a tenant's types the role", async ({
+  rig,
+  visit,
+}) => {
   await rig.localWorker(agents);
   const page = await visit("/start", { as: "no-run" });
   await shows(page.getByRole("main"), 'It needs the scope "run"');
   expect(await link(page, "Start a run").count()).toBe(0);
+  const gated = await rig.client.start("clerk");
+  await goTo(page, "/approvals");
+  await textsOf(page.getByRole("article").getByRole("button")).toEqual(["Reject", "Approve"]);
+  await goTo(page, `/runs/${gated.id}`);
+  await link(page, "Timeline").waitFor();
+  expect(await button(page, "Extend").count()).toBe(0);
   await goTo(page, "/chat?role=echo");
   await shows(page.getByRole("main"), 'Writing needs the scope "run"');
 

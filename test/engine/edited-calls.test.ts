@@ -122,7 +122,9 @@ sealedTest(
     expect(all.map((one) => one.id)).toEqual([id, ...asked.map((one) => one.id).reverse()]);
     await cool(rig);
     expect(await collect(listDecided(rig.store, { after: placeOf(all[0]) }))).toEqual(all.slice(1));
-    expect(await collect(listDecided(rig.store, { tenant: "acme" }))).toMatchObject([{ decision: { args: made[0] } }]);
+    expect(await collect(rig.client.approvals.decided({ tenant: "acme" }))).toMatchObject([
+      { decision: { args: made[0] } },
+    ]);
 
     await asking.delete();
     await eraseTenant(rig.store, "acme");

@@ -16,6 +16,7 @@ import {
   readApproval,
   type StoredApproval,
 } from "@purser/store/agent/approvals";
+import { listDecided } from "@purser/store/agent/decided";
 import { readRegistry } from "@purser/store/fleet/registry";
 import type { Store } from "@purser/store/store";
 import { z } from "zod";
@@ -36,6 +37,8 @@ export type DecisionInput = { by?: string; reason?: string } & (
 export interface Approvals {
   /** The open questions, oldest first. Default: of every run. */
   list(options?: { runId?: string }): Promise<Approval[]>;
+  /** The closed questions of the runs that are kept, newest first. A `decision` is null if it is sealed and cannot be opened. */
+  decided(options?: { tenant?: string }): AsyncIterable<Approval & { decision: Decision | null; decidedAt: number }>;
   /** The first decision wins. `decision` is the one that did, and `applied` says whether that was this one. */
   decide(id: string, decision: DecisionInput): Promise<{ applied: boolean; decision: Decision }>;
 }
@@ -116,6 +119,7 @@ function amountsFor(
 export function approvalsOf(store: Store): Approvals {
   return {
     list: ({ runId } = {}) => listApprovals(store, runId),
+    decided: ({ tenant } = {}) => listDecided(store, { tenant }),
 
     async decide(id, input) {
       const given = parse(inputSchema, input, "invalid_decision", "The decision");

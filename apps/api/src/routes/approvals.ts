@@ -138,12 +138,14 @@ export const approvalRoutes = [
     path: "/approvals/{id}/decision",
     summary: "Answer a question; the first decision wins",
     scope: "approve",
-    alsoNeeds: "`run` to add to a budget",
+    alsoNeeds: "`run` to add to a budget or to edit a call",
     about: "approval",
     params: idParams,
     body: answer,
     reply: z.object({ applied: z.boolean().describe("Whether `decision` is this request's."), decision }),
     async handle({ store, client, caller, params, body }) {
+      // An edit makes a call that no agent asked for, which is more than a yes or a no.
+      if (body.args !== undefined) requireScope(caller, "run");
       // Adding to a budget is spending, which a token that may neither start nor extend a run must not do this way.
       if (body.approved !== false && (await readApproval(store, params.id)).approval.kind === "budget") {
         requireScope(caller, "run");

@@ -4,7 +4,7 @@ import { startAgain } from "@purser/client";
 import { compareReplay, recordRun, startReplay } from "@purser/control";
 import { PurserError } from "@purser/core";
 import { readRun } from "@purser/store/run/runs";
-import { allEnvelopes } from "@purser/store/run/streams";
+import { readEnvelopes, readEvents, START } from "@purser/store/run/streams";
 import { z } from "zod";
 import { keySchema } from "../idempotency.js";
 import { requireOwn } from "../ownership.js";
@@ -20,11 +20,16 @@ export type Comparison = z.output<typeof comparison>;
 
 async function requireSmall({ store }: Call<unknown, unknown, unknown, unknown>, id: string): Promise<void> {
   let bytes = 0;
-  for await (const envelope of allEnvelopes(store, id)) {
-    bytes += Buffer.byteLength(JSON.stringify(envelope));
-    if (bytes <= MAX_MIB * 2 ** 20) continue;
-    const message = `The API replays a run of up to ${MAX_MIB} MiB of envelopes. Run \`purser replay ${id}\`.`;
-    throw new PurserError("run_too_large", message);
+  // Its events have the replies and the results that its journals do.
+  for (const read of [readEnvelopes, readEvents]) {
+    for (let after = START, hasMore = true; hasMore; ) {
+      const { items, cursor, rest } = await read(store, id, after);
+      [after, hasMore] = [cursor, rest === "more"];
+      bytes += Buffer.byteLength(JSON.stringify(items));
+      if (bytes <= MAX_MIB * 2 ** 20) continue;
+      const message = `The API replays a run of up to ${MAX_MIB} MiB of envelopes and events. Run \`purser replay ${id}\`.`;
+      throw new PurserError("run_too_large", message);
+    }
   }
 }
 

@@ -131,7 +131,7 @@ export function Turn({ runId, messages, number, isLive, isLast, onEnd }: TurnPro
   // While it is live, all but its input comes from its events.
   const pieces = piecesIn(isLive ? messages.slice(0, 1).filter(({ role }) => role === "user") : messages);
   return (
-    <div class="turn">
+    <div class="chat-turn">
       <PieceList of={pieces} />
       {runId && isLive && <Live runId={runId} onEnd={onEnd} />}
       <Questions runId={runId} isLive={isLive} />

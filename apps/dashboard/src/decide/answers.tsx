@@ -199,12 +199,12 @@ function Retry(props: Answering): JSX.Element {
   );
 }
 
-/** Adding to a budget is spending, so it takes `maySpend`. */
-export function waysToAnswer({ kind, budget }: Approval, maySpend: boolean): Way[] {
+/** Adding to a budget and editing a call go beyond a yes or a no, so they take `mayRun`. */
+export function waysToAnswer({ kind, budget }: Approval, mayRun: boolean): Way[] {
   const refuse = (verb: string): Way => ({ verb, Form: Refuse });
   if (budget) {
     const asked: Way = { verb: `Add ${withUnit(budget.dimension, budget.add)}`, isMain: true, Form: Approve };
-    return [refuse("Add nothing"), ...(maySpend ? [{ verb: "Add an amount", Form: AddAmount }, asked] : [])];
+    return [refuse("Add nothing"), ...(mayRun ? [{ verb: "Add an amount", Form: AddAmount }, asked] : [])];
   }
   if (kind === "unknown_outcome") {
     const happened: Way = { verb: "It happened", needsSchema: true, Form: Happened };
@@ -215,5 +215,9 @@ export function waysToAnswer({ kind, budget }: Approval, maySpend: boolean): Way
     kind === "tool"
       ? { verb: "Edit and approve", needsSchema: true, Form: Edit }
       : { verb: "Answer in words", Form: InWords };
-  return [refuse("Reject"), other, { verb: "Approve", isMain: true, Form: Approve }];
+  return [
+    refuse("Reject"),
+    ...(mayRun || kind !== "tool" ? [other] : []),
+    { verb: "Approve", isMain: true, Form: Approve },
+  ];
 }

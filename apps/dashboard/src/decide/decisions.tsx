@@ -16,7 +16,6 @@ function Row({ of, hasTenants }: { of: Decided; hasTenants: boolean }): JSX.Elem
   const why = [decision?.answer, decision?.reason].filter(Boolean).join(" · ");
   return (
     <tr class="whole tall">
-      <td class="muted">{dateTime(decidedAt)}</td>
       <td class="prose wrap">
         <a href={linkTo("/approvals", { runId, id })}>
           <strong>{titleOf(of)}</strong>
@@ -27,7 +26,10 @@ function Row({ of, hasTenants }: { of: Decided; hasTenants: boolean }): JSX.Elem
       <td>
         {decision ? <Badge tone={toneFor(decision)}>{verdictOf(of, decision)}</Badge> : <Badge>unreadable</Badge>}
       </td>
-      <td>{decision?.by && visible(clip(decision.by, 40))}</td>
+      <td class="wrap">
+        {decision?.by && visible(clip(decision.by, 40))}
+        <div class="muted hint">{dateTime(decidedAt)}</div>
+      </td>
       <td class="wrap">{visible(clip(why, 160))}</td>
     </tr>
   );
@@ -47,9 +49,9 @@ export function Decisions({ query: { tenant, after } }: Pick<Place, "query">): J
           const hasTenants = !isBound && page.items.some((one) => one.tenant);
           return (
             <>
-              <div class="card">
+              <div class="card decisions">
                 {page.items.length > 0 ? (
-                  <Table columns={["When", "Question", hasTenants && "Tenant", "Decision", "By", "Why"]}>
+                  <Table columns={["Question", hasTenants && "Tenant", "Decision", "By, and when", "Why"]}>
                     {page.items.map((one) => (
                       <Row key={one.id} of={one} hasTenants={hasTenants} />
                     ))}

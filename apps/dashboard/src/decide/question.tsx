@@ -27,7 +27,7 @@ interface QuestionProps {
 /** One question. Once it is closed it keeps its size, and any dialog that is open. */
 export function Question({ approval, isListed, isAlone, children }: QuestionProps): JSX.Element {
   const { id, runId, agent, tenant, summary, args, budget, createdAt, expiresAt } = approval;
-  const [mayDecide, maySpend] = [useMay("approve"), useMay("run")];
+  const [mayDecide, mayRun] = [useMay("approve"), useMay("run")];
   const [way, setWay] = useState<Way>();
   const [own, setOwn] = useState<Decision>();
   const card = useRef<HTMLElement>(null);
@@ -83,9 +83,9 @@ export function Question({ approval, isListed, isAlone, children }: QuestionProp
         <div class="overlaid">
           <div class="ways">
             {!mayDecide && <span class="muted">Deciding needs the scope "approve".</span>}
-            {mayDecide && budget && !maySpend && <span class="muted">Adding to a budget needs the scope "run".</span>}
+            {mayDecide && budget && !mayRun && <span class="muted">Adding to a budget needs the scope "run".</span>}
             {mayDecide &&
-              waysToAnswer(approval, maySpend).map((one) => (
+              waysToAnswer(approval, mayRun).map((one) => (
                 <button key={one.verb} type="button" class={one.isMain && "solid"} onClick={() => setWay(one)}>
                   {one.verb}
                 </button>
