@@ -38,7 +38,7 @@ test("a memory's entries are listed, searched, edited and deleted, with who wrot
   await link(page, "Next page").waitFor();
   expect(await bodyRows(page).count()).toBe(50);
   await expectAccessible(page);
-  await page.getByLabel("Search keys and values").fill('"QUINCE"');
+  await page.getByLabel("Search entries").fill('"QUINCE"');
   await page.keyboard.press("Enter");
   await textsOf(bodyRows(page).locator("strong")).toEqual([HOSTILE_SHOWN]);
   expect(await link(page, "Next page").count()).toBe(0);

@@ -1,5 +1,6 @@
 import { fireDueSchedules } from "@purser/control";
 import { createLogger } from "@purser/core/log";
+import { BACKOFF_MS, queueNameOf, relayNotes } from "@purser/store/fleet/webhooks";
 import { expect } from "vitest";
 import { shell } from "../cli/helpers.js";
 import { atHalfPast, deploy, HOUR_MS, SECRET, startReceiver, supervise } from "../live/timed.js";
@@ -72,6 +73,16 @@ test("schedules show their ticks, and are added, edited and deleted by those who
   expect(await schedules.list()).toHaveLength(2);
 });
 
+/** Queues what is owed, each with one try left, so that no retry comes in the middle of a test. */
+async function queueLastTries({ store }, webhook: string): Promise<void> {
+  await store.every(async (shard) => {
+    while (await relayNotes(store, shard, webhook));
+    const queue = await shard.queues.of(queueNameOf(webhook));
+    for (const id of await queue.getRanges(["waiting"], 0, -1))
+      await shard.redis.hset(queue.toKey(id), "atm", BACKOFF_MS.length);
+  });
+}
+
 test("failed deliveries are paged, sent again and discarded, and no secret is shown", async ({ rig, visit }) => {
   const { client } = rig;
   const page = await visit("/webhooks", { as: "root" });
@@ -87,14 +98,15 @@ test("failed deliveries are paged, sent again and discarded, and no secret is sh
   await Promise.all(
     Array.from({ length: 52 }, async () => (await client.start("echo", null, { tenant: HOSTILE })).cancel()),
   );
+  await queueLastTries(rig, "crm");
   const stop = await supervise(rig, env);
-  await eventually(() => client.webhooks.list()).toMatchObject([{ retrying: 52 }]);
+  await eventually(() => client.webhooks.list()).toMatchObject([{ failed: 52 }]);
   await stop();
 
   const rows = bodyRows(card(page, "Failed deliveries"));
   const idsShown = () => rows.locator("code.muted").allInnerTexts();
   await polled(page, "/webhooks/failures");
-  await shows(rows.first(), `${HOSTILE_SHOWN} retrying 1 try`);
+  await shows(rows.first(), `${HOSTILE_SHOWN} failed 11 tries`);
   await shows(rows.first(), "The receiver answered 500.");
   await expectNoMarkup(page);
   await expectAccessible(page);
@@ -117,7 +129,7 @@ test("failed deliveries are paged, sent again and discarded, and no secret is sh
   await eventually(idsShown).toEqual([other]);
   await rows.getByRole("button", { name: /^Send again/ }).click();
   await button(page, "Send again").click();
-  await eventually(() => client.webhooks.list()).toMatchObject([{ waiting: 1, retrying: 50 }]);
+  await eventually(() => client.webhooks.list()).toMatchObject([{ waiting: 1, failed: 50 }]);
 
   await switchTo(page, "no-admin");
   await link(page, "crm").waitFor();
@@ -125,7 +137,7 @@ test("failed deliveries are paged, sent again and discarded, and no secret is sh
   await switchTo(page, "root");
   expect(await codeOf(client.webhooks.discard({}))).toBe("invalid_option");
   await confirm(page, "Discard all: every failed delivery of crm", "Discard");
-  await eventually(() => client.webhooks.list()).toMatchObject([{ waiting: 1, retrying: 0 }]);
+  await eventually(() => client.webhooks.list()).toMatchObject([{ waiting: 1, failed: 0 }]);
   expect((await Promise.all(bodies)).join()).not.toMatch(
     new RegExp(`hush-hush|${SECRET.slice(0, 12).replaceAll("+", "\\+")}`),
   );

@@ -71,6 +71,25 @@ test("a receiver that was down misses none", async ({ rig }) => {
   await eventually(async () => (await rig.client.webhooks.resend()) && receiver.runIds()).toEqual(ids.sort());
 });
 
+test("a delivery that is discarded between its tries is never sent, and the others are", async () => {
+  let status = 500;
+  const defined = defineFleet({ name: "test", agents: AGENTS, webhooks: [hook({ url: "https://example.invalid" })] });
+  const fleet = await testFleet(defined, { webhooks: { HOOK_SECRET: () => new Response(null, { status }) } });
+  onTestFinished(fleet.close);
+  const { client, clock, webhooks } = fleet;
+  for (const input of [1, 2]) await (await client.start("echo", input)).result();
+  await webhooks.settled();
+  const [{ id }, kept] = await client.webhooks.failures();
+
+  expect([await client.webhooks.discard({ id }), await client.webhooks.discard({ id })]).toEqual([
+    { count: 1 },
+    { count: 0 },
+  ]);
+  status = 204;
+  await clock.advance(1).then(webhooks.settled);
+  expect(webhooks.delivered).toMatchObject([{ data: kept.event.data }]);
+});
+
 test("a delivery keeps its id through a day of tries, is then listed as failed, and can be sent again", async () => {
   let status = 500;
   const ids: string[] = [];

@@ -1,8 +1,7 @@
-import { type Agent, type Fleet, PurserError, type RunFilter, type RunSummary, type Standing } from "@purser/core";
+import { type Agent, type Fleet, PurserError, type RunFilter, type RunSummary, type Standing, type ThreadSummary } from "@purser/core";
 import { findRuns } from "@purser/store/find/find";
 import { readStanding } from "@purser/store/fleet/standing";
 import { summarizeRun } from "@purser/store/run/summaries";
-import type { ThreadPage } from "@purser/store/run/thread-list";
 import { Store } from "@purser/store/store";
 import { type Approvals, approvalsOf } from "./approvals.js";
 import { artifactsOf, type ClientArtifacts } from "./artifacts.js";

@@ -5,11 +5,12 @@ import {
   PurserError,
   pairToolCalls,
   parse,
+  type ThreadPage,
   toolCallsOf,
 } from "@purser/core";
 import { ArtifactStore } from "@purser/store/run/artifacts";
 import { Files } from "@purser/store/run/files";
-import { listThreads, THREAD_CURSOR, type ThreadPage } from "@purser/store/run/thread-list";
+import { listThreads, THREAD_CURSOR } from "@purser/store/run/thread-list";
 import {
   deleteThread,
   messageIn,

@@ -43,6 +43,7 @@ export * from "./run/filter.js";
 export type * from "./run/memory.js";
 export * from "./run/recording.js";
 export * from "./run/run.js";
+export type * from "./run/thread.js";
 export * from "./run/trace.js";
 export * from "./schemas/conform.js";
 export * from "./schemas/describe.js";

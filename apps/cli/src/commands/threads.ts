@@ -1,5 +1,5 @@
 import { openClient } from "@purser/client";
-import type { ThreadSummary } from "@purser/store/run/thread-list";
+import type { ThreadSummary } from "@purser/core";
 import type { FleetFlags, JsonFlags } from "../flags.js";
 import { openKnownFleet } from "../redis.js";
 import { print, printJson, say } from "../terminal.js";

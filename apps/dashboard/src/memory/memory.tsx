@@ -105,8 +105,8 @@ function OneMemory({ memory, query }: Pick<Place, "query"> & { memory: MemoryVie
           .map((part) => (
             <Search key={part} name={part} label={LABELS[part]} exact />
           ))}
-        {isList && <Search name="contains" label="Search keys and values" exact />}
-        {isList && <span class="muted">Last changed at the end</span>}
+        {isList && <Search name="contains" label="Search entries" exact />}
+        {isList && <span class="muted">Oldest change first</span>}
       </div>
       {view()}
     </>
@@ -123,7 +123,7 @@ function MemoryList({ memories }: { memories: MemoryView[] }): JSX.Element {
             Make one with <code>defineMemory</code>, and list it in an agent's <code>memory</code>.
           </Empty>
         ) : (
-          <Table columns={["Memory", "Kept for", "Entries last", "Description"]}>
+          <Table columns={["Memory", "Kept for", "Lifetime", "Description"]}>
             {memories.map(({ name, scope, ttlMs, description = "" }) => (
               <tr key={name} class="whole">
                 <td>

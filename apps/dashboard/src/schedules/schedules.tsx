@@ -133,7 +133,7 @@ export function Schedules({ query, roles }: Pick<Place, "query"> & { roles?: str
   const mayAdd = [useMay("admin"), useMay("run")].every(Boolean);
   const isBound = Boolean(useContext(Caller).tenant);
   return (
-    <div class="stack narrow">
+    <div class="stack narrow named">
       <Heading title="Schedules" note="Times are in each one's zone">
         {mayAdd && <AddSchedule tenant={tenant} roles={roles} />}
       </Heading>

@@ -1,4 +1,4 @@
-import type { ThreadPage, ThreadSummary } from "@purser/store/run/thread-list";
+import type { ThreadPage, ThreadSummary } from "@purser/core";
 import type { JSX } from "preact";
 import { useContext } from "preact/hooks";
 import { Caller, withQuery } from "../api.js";
@@ -20,7 +20,11 @@ function ThreadRow({ thread, hasTenants }: { thread: ThreadSummary; hasTenants: 
           <strong>{visible(name)}</strong>
         </a>
       </td>
-      {hasTenants && <td class="wrap">{tenant && visible(tenant)}</td>}
+      {hasTenants && (
+        <td class="cut brief" title={tenant && visible(tenant)}>
+          {tenant && visible(tenant)}
+        </td>
+      )}
       <td>{role}</td>
       <td class="muted">
         <When at={activeAt} /> {liveRun && <Status of="live" />}
@@ -42,12 +46,7 @@ function ThreadList({ query: { tenant, after } }: Pick<Place, "query">): JSX.Ele
       <Heading title="Threads" note="Last active first" />
       <div class="toolbar">
         {!isBound && <Search name="tenant" label="Tenant" exact />}
-        <input
-          type="search"
-          aria-label="Open a thread by its name"
-          placeholder="Open a thread by name"
-          onChange={open}
-        />
+        <input type="search" aria-label="Open a thread by its name" placeholder="Open by name" onChange={open} />
       </div>
       <Loaded from={threads}>
         {(page) => (

@@ -68,7 +68,7 @@ function WebhookRow({ name, events, waiting, retrying, failed, dropped }: Webhoo
 function FailureRow({ id, webhook, state, tries, triedAt, error, event }: FailedDelivery): JSX.Element {
   const { runId, tenant } = event.data;
   return (
-    <tr class="tall">
+    <tr class="tall delivery">
       <td>
         <strong>{event.type}</strong> <span class="muted">to {webhook}</span>
         <div>

@@ -27,7 +27,7 @@ function Turns({ roles = [], state }: ProcessStatus): JSX.Element {
     <ul class="turns-held">
       {roles.map(({ role, running, concurrency }) => (
         <li key={role}>
-          <span class="cut">{role}</span>
+          <span>{role}</span>
           <Meter share={state === "silent" ? 0 : running / concurrency} isLimit />
           <span class="num muted">
             {count(running)} of {count(concurrency)}

@@ -1,5 +1,5 @@
 // See thread-list.lua.
-import type { PurserError } from "@purser/core";
+import type { PurserError, ThreadPage, ThreadSummary } from "@purser/core";
 import { demand, unlessRefused } from "../sealing/errors.js";
 import type { Keyring } from "../sealing/keyring.js";
 import type { Shard } from "../shard.js";
@@ -8,12 +8,7 @@ import { threadKey } from "./threads.js";
 
 const BATCH = 100;
 
-export interface ThreadLabel {
-  name: string;
-  tenant?: string;
-  /** Of the run that was last started on it. */
-  role: string;
-}
+export type ThreadLabel = Pick<ThreadSummary, "name" | "tenant" | "role">;
 
 export interface ListedThread {
   thread: string;
@@ -21,22 +16,6 @@ export interface ListedThread {
   label?: ThreadLabel;
   liveRun?: string;
   expiresAt?: number;
-}
-
-export interface ThreadSummary extends ThreadLabel {
-  /** When one of its runs was last started, or ended. */
-  activeAt: number;
-  /** The run whose turn it is. */
-  liveRun?: string;
-  /** When it will be deleted, unless it is used again. Absent while it has a run that has not ended. */
-  expiresAt?: number;
-}
-
-export interface ThreadPage {
-  items: ThreadSummary[];
-  /** Pass it as `after` for the next page. */
-  cursor: string | null;
-  more: boolean;
 }
 
 export interface ThreadPlace {
