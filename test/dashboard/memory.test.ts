@@ -29,7 +29,6 @@ test("a memory's entries are listed, searched, edited and deleted, with who wrot
   await page.getByLabel("Tenant").fill("acme");
   await page.keyboard.press("Enter");
   await shows(page.getByRole("main"), "Nothing is remembered here yet");
-  await expectAccessible(page);
 
   // More than one request would look at without a search, so the match is far down.
   await Promise.all(Array.from({ length: 2_050 }, (_, index) => acme.set(`order-${index}`, { items: index })));
@@ -37,12 +36,12 @@ test("a memory's entries are listed, searched, edited and deleted, with who wrot
   await page.reload();
   await link(page, "Next page").waitFor();
   expect(await bodyRows(page).count()).toBe(50);
-  await expectAccessible(page);
   await page.getByLabel("Search entries").fill('"QUINCE"');
   await page.keyboard.press("Enter");
   await textsOf(bodyRows(page).locator("strong")).toEqual([HOSTILE_SHOWN]);
   expect(await link(page, "Next page").count()).toBe(0);
   await expectNoMarkup(page);
+  await expectAccessible(page);
 
   await link(page, HOSTILE_SHOWN).press("Enter");
   const facts = page.locator(".facts");

@@ -37,9 +37,9 @@ test("a thread is found, read by its turns and deleted, and its text stays text"
   await shows(bodyRows(page).first(), `${HOSTILE_SHOWN} acme support`);
   await eventually(() => bodyRows(page).count()).toBe(50);
   await expectNoMarkup(page);
-  await expectAccessible(page);
   await link(page, "Next page").press("Enter");
   await textsOf(bodyRows(page)).toEqual([expect.stringMatching(/^chat-\d+ bolt echo/)]);
+  await expectAccessible(page);
   await page.getByLabel("Tenant").fill("acme");
   await page.keyboard.press("Enter");
   await link(page, HOSTILE_SHOWN).press("Enter");

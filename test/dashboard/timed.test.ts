@@ -105,14 +105,14 @@ test("failed deliveries are paged, sent again and discarded, and no secret is sh
 
   const rows = bodyRows(card(page, "Failed deliveries"));
   const idsShown = () => rows.locator("code.muted").allInnerTexts();
-  await polled(page, "/webhooks/failures");
+  await page.reload();
   await shows(rows.first(), `${HOSTILE_SHOWN} failed 11 tries`);
   await shows(rows.first(), "The receiver answered 500.");
   await expectNoMarkup(page);
-  await expectAccessible(page);
   const first = await idsShown();
   await link(page, "Next page").click();
   await eventually(idsShown).toHaveLength(2);
+  await expectAccessible(page);
   const [one, other] = await idsShown();
   expect([...first, one, other].sort()).toEqual(receiver.tries.map(({ id }) => id).sort());
 

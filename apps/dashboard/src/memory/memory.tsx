@@ -7,6 +7,7 @@ import { asText, clip, duration, visible } from "../format.js";
 import { linkTo, linkWith, type Place } from "../place.js";
 import { useApi } from "../poll.js";
 import { useStill } from "../still.js";
+import { FilesOf } from "../ui/file-link.js";
 import { Search } from "../ui/filters.js";
 import { Loaded, Pager } from "../ui/loaded.js";
 import { Empty, Heading, Table } from "../ui/parts.js";
@@ -108,7 +109,7 @@ function OneMemory({ memory, query }: Pick<Place, "query"> & { memory: MemoryVie
         {isList && <Search name="contains" label="Search entries" exact />}
         {isList && <span class="muted">Oldest change first</span>}
       </div>
-      {view()}
+      <FilesOf.Provider value={scope.address.tenant}>{view()}</FilesOf.Provider>
     </>
   );
 }

@@ -7,6 +7,7 @@ import { DIMENSIONS, plural, visible, withUnit } from "../format.js";
 import { adjust, linkTo, type Place } from "../place.js";
 import { useApi } from "../poll.js";
 import { useStill } from "../still.js";
+import { FilesOf } from "../ui/file-link.js";
 import { Search } from "../ui/filters.js";
 import { Loaded, Pager } from "../ui/loaded.js";
 import { Badge, Card, Empty, Fact, Heading, type Tone } from "../ui/parts.js";
@@ -107,7 +108,7 @@ function Schedule({ schedule, isOpen, roles }: ScheduleProps): JSX.Element {
         </Fact>
         {input !== undefined && (
           <Fact label="Input">
-            <Value of={input} />
+            <FilesOf.Provider value={schedule.tenant}><Value of={input} /></FilesOf.Provider>
           </Fact>
         )}
         <Fact label="Next tick">

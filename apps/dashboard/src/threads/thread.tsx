@@ -6,6 +6,7 @@ import { linkTo } from "../place.js";
 import { act, useApi } from "../poll.js";
 import { useStill } from "../still.js";
 import { Confirm } from "../ui/confirm.js";
+import { FilesOf } from "../ui/file-link.js";
 import { Loaded, Pager } from "../ui/loaded.js";
 import { Empty, Heading, Notice } from "../ui/parts.js";
 import { TurnCard } from "./turn.js";
@@ -69,7 +70,7 @@ export function Thread({ after, ...address }: Address & { after?: string }): JSX
       )}
       <Loaded from={turns}>
         {(page) => (
-          <>
+          <FilesOf.Provider value={address.tenant}>
             {page.items.map((turn) => (
               <TurnCard key={turn.number} turn={turn} liveRun={liveRun} />
             ))}
@@ -82,7 +83,7 @@ export function Thread({ after, ...address }: Address & { after?: string }): JSX
               </div>
             )}
             <Pager page={page} />
-          </>
+          </FilesOf.Provider>
         )}
       </Loaded>
     </div>
