@@ -108,7 +108,9 @@ function Schedule({ schedule, isOpen, roles }: ScheduleProps): JSX.Element {
         </Fact>
         {input !== undefined && (
           <Fact label="Input">
-            <FilesOf.Provider value={schedule.tenant}><Value of={input} /></FilesOf.Provider>
+            <FilesOf.Provider value={schedule.tenant}>
+              <Value of={input} />
+            </FilesOf.Provider>
           </Fact>
         )}
         <Fact label="Next tick">
