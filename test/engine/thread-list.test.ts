@@ -7,14 +7,14 @@ import { defineAgent } from "purser";
 import { expect } from "vitest";
 import { shell } from "../cli/helpers.js";
 import { dumpOf, newKey, sealedFleet } from "../sealing/helpers.js";
-import { eventually } from "../support/eventually.js";
+import { collect, eventually } from "../support/eventually.js";
 import { codeOf } from "../support/in-process.js";
 import { test } from "../support/rig.js";
 
 const echo = defineAgent({ role: "echo", run: (_, input) => input });
 const waiter = defineAgent({ role: "waiter", run: (ctx) => ctx.waitFor("go") });
 const say = async (client, thread, tenant?) => (await client.start("echo", "Hi", { thread, tenant })).result();
-const namesIn = async (client, options = {}) => (await client.threads(options)).items.map(({ name }) => name);
+const namesIn = async (client, options = {}) => (await collect(client.threads(options))).map(({ name }) => name);
 
 test("threads are listed across shards, last active first, in full pages that miss none", async ({ rig }) => {
   const { client, store } = rig;
@@ -26,9 +26,9 @@ test("threads are listed across shards, last active first, in full pages that mi
   await rig.moveClock(1_000);
   const live = await client.start("waiter", null, { thread: "chat 1", tenant: "acme" });
 
-  const pages = [await client.threads({ limit: 7 })];
+  const pages = [await listThreads(store, { limit: 7 })];
   while (pages.at(-1).more && pages.length < 20)
-    pages.push(await client.threads({ limit: 7, after: pages.at(-1).cursor }));
+    pages.push(await listThreads(store, { limit: 7, after: pages.at(-1).cursor }));
   const all = pages.flatMap(({ items }) => items);
   expect(pages.map(({ items }) => items.length)).toEqual([...Array(8).fill(7), 4]);
   expect(all.map(({ name }) => name).sort()).toEqual(names.toSorted());
@@ -37,7 +37,7 @@ test("threads are listed across shards, last active first, in full pages that mi
   expect(all[0]).toEqual({ name: "chat 1", tenant: "acme", role: "waiter", liveRun: live.id, activeAt });
   expect(all[1].expiresAt).toBeGreaterThan(Date.now() + 89 * 86_400_000);
   expect((await namesIn(client, { tenant: "acme" })).sort()).toEqual(names.filter((_, index) => index % 2).sort());
-  expect(await codeOf(client.threads({ after: "7" }))).toBe("invalid_option");
+  expect(await codeOf(namesIn(client, { tenant: "" }))).toBe("invalid_option");
 
   const { stdout } = await shell({ PURSER_FLEET: rig.name }).purser(["threads", "--tenant", "acme"]);
   expect(stdout.split("\n")[1]).toMatch(new RegExp(`^chat 1 +acme +waiter .* ${live.id}$`));
@@ -48,7 +48,11 @@ test("a thread stays listed after its runs, and its name goes when it is deleted
   rig,
 }) => {
   const { client, store } = rig;
-  const stored = async () => (await store.every(({ redis, prefix }) => redis.keys(`${prefix}*[tT]hread*`))).flat();
+  // The index of runs is left out, as it goes with the runs.
+  const stored = async () =>
+    (await store.every(({ redis, prefix }) => redis.keys(`${prefix}*[tT]hread*`)))
+      .flat()
+      .filter((key) => !key.includes(":index:"));
   const stop = await rig.localWorker([echo]);
   const { runId } = await say(client, "kept", "acme");
   await client.run(runId).delete();
@@ -85,7 +89,7 @@ test("a thread's name is sealed, outlasts its key, and cannot be given to anothe
   for (const keys of [moving, `${last},${fleet.key}`]) expect((await reseal(await fleet.open(keys))).left).toBe(0);
   expect(await dumpOf(fleet)).not.toContain("MARKER");
   expect(await namesIn(await fleet.client(last))).toEqual(["MARKER sealed", "MARKER plain"]);
-  expect(await codeOf((await fleet.client("plain")).threads())).toBe("unknown_key");
+  expect(await codeOf(namesIn(await fleet.client("plain")))).toBe("unknown_key");
 
   const [labels, thread] = [`${fleet.prefix}threadLabels`, threadKey("MARKER sealed", "acme")];
   await fleet.redis.hset(labels, thread, (await fleet.redis.hget(labels, thread)).replace("acme", "bolt"));

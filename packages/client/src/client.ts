@@ -1,4 +1,12 @@
-import { type Agent, type Fleet, PurserError, type RunFilter, type RunSummary, type Standing, type ThreadSummary } from "@purser/core";
+import {
+  type Agent,
+  type Fleet,
+  PurserError,
+  type RunFilter,
+  type RunSummary,
+  type Standing,
+  type ThreadSummary,
+} from "@purser/core";
 import { findRuns } from "@purser/store/find/find";
 import { readStanding } from "@purser/store/fleet/standing";
 import { summarizeRun } from "@purser/store/run/summaries";
@@ -11,7 +19,7 @@ import { type Run, runHandle } from "./run.js";
 import { type Schedules, schedulesOf } from "./schedules.js";
 import { Starter, type StartOptions } from "./starter.js";
 import { type Tenant, tenantHandle } from "./tenant.js";
-import { pageOfThreads, type Thread, threadHandle } from "./thread.js";
+import { allThreads, type Thread, threadHandle } from "./thread.js";
 import { type Webhooks, webhooksOf } from "./webhooks.js";
 
 export type { StartOptions };
@@ -43,8 +51,8 @@ export interface Client<Of extends Fleet = Fleet> {
   /** The kept runs that match, newest first. They are read as you iterate, and leave out those of a shard that is down. */
   runs(filter?: RunFilter): AsyncIterable<RunSummary>;
   thread(name: string, options?: { tenant?: string }): Thread;
-  /** A page of one tenant's threads, or else of all, last active first. `limit` is at most 500. Default: 100. */
-  threads(options?: { tenant?: string; after?: string; limit?: number }): Promise<ThreadPage>;
+  /** One tenant's threads, or else all, last active first. They are read as they are asked for. */
+  threads(options?: { tenant?: string }): AsyncIterable<ThreadSummary>;
   tenant(name: string): Tenant;
   /** Each role's record with the arbiter, and the pairs of roles that make the same mistakes. */
   standing(): Promise<Standing>;
@@ -73,7 +81,7 @@ export function openClient<Of extends Fleet = Fleet>(store: Store): Client<Of> {
       for await (const run of findRuns(store, filter)) yield summarizeRun(run);
     },
     thread: (name, { tenant } = {}) => threadHandle(store, name, tenant),
-    threads: (options) => pageOfThreads(store, options),
+    threads: (options) => allThreads(store, options),
     tenant: (name) => tenantHandle(store, name),
     standing: () => readStanding(store),
     memory: (name, address = {}) => memoryOf(store, name, address) as ClientMemory<never>,

@@ -10,5 +10,5 @@ export type { Run } from "./run.js";
 export { GROWABLE, IdempotencyConflictError, Starter, storedKey, UNCACHED } from "./starter.js";
 export { startSuccessor } from "./successor/start.js";
 export type { Tenant } from "./tenant.js";
-export { type ThreadMessage, threadCursorSchema, viewThread } from "./thread.js";
+export { type ThreadMessage, viewThread } from "./thread.js";
 export { deliveryIdSchema, discardSchema } from "./webhooks.js";

@@ -5,12 +5,12 @@ import {
   PurserError,
   pairToolCalls,
   parse,
-  type ThreadPage,
+  type ThreadSummary,
   toolCallsOf,
 } from "@purser/core";
 import { ArtifactStore } from "@purser/store/run/artifacts";
 import { Files } from "@purser/store/run/files";
-import { listThreads, THREAD_CURSOR } from "@purser/store/run/thread-list";
+import { listThreads } from "@purser/store/run/thread-list";
 import {
   deleteThread,
   messageIn,
@@ -78,18 +78,15 @@ export function threadBusy(name: string, liveRun: string | undefined): PurserErr
   );
 }
 
-export const threadCursorSchema = z.string().regex(THREAD_CURSOR, "expected the cursor of a page of threads");
+const listingSchema = z.strictObject({ tenant: labelSchema.optional() }).default({});
 
-const listingSchema = z
-  .strictObject({
-    tenant: labelSchema.optional(),
-    after: threadCursorSchema.optional(),
-    limit: z.int().min(1).max(500).default(100),
-  })
-  .prefault({});
-
-export async function pageOfThreads(store: Store, options: unknown): Promise<ThreadPage> {
-  return listThreads(store, parse(listingSchema, options, "invalid_option", "An option of threads"));
+export async function* allThreads(store: Store, options: unknown): AsyncGenerator<ThreadSummary> {
+  const { tenant } = parse(listingSchema, options, "invalid_option", "An option of threads");
+  for (let after: string | undefined, more = true; more; ) {
+    const page = await listThreads(store, { tenant, after, limit: 100 });
+    yield* page.items;
+    [after, more] = [page.cursor ?? undefined, page.more];
+  }
 }
 
 export function threadHandle(store: Store, name: string, tenant: string | undefined): Thread {

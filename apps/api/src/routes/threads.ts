@@ -1,6 +1,6 @@
-import { threadCursorSchema, viewThread } from "@purser/client";
+import { viewThread } from "@purser/client";
 import { labelSchema } from "@purser/core";
-import { listThreads, readThreadLabel } from "@purser/store/run/thread-list";
+import { listThreads, readThreadLabel, THREAD_CURSOR } from "@purser/store/run/thread-list";
 import { threadKey } from "@purser/store/run/threads";
 import { shardOfThread } from "@purser/store/shards/placement";
 import { z } from "zod";
@@ -46,7 +46,11 @@ export const threadRoutes = [
     spansShards: true,
     query: pageQuery.extend({
       tenant: tenantField,
-      after: threadCursorSchema.optional().describe("The `cursor` of the page before."),
+      after: z
+        .string()
+        .regex(THREAD_CURSOR, "expected a cursor that this route gave")
+        .optional()
+        .describe("The `cursor` of the page before."),
     }),
     reply: pageSchema(summary),
     handle: ({ store, tenant, query }) => listThreads(store, { ...query, tenant }),

@@ -14,11 +14,7 @@ export async function threads(options: FleetFlags & JsonFlags & { tenant?: strin
   const { tenant, json } = options;
   const client = openClient(await openKnownFleet(options));
   const all: ThreadSummary[] = [];
-  for (let after: string | undefined, more = true; more; ) {
-    const page = await client.threads({ tenant, after, limit: 500 });
-    all.push(...page.items);
-    [after, more] = [page.cursor ?? undefined, page.more];
-  }
+  for await (const thread of client.threads({ tenant })) all.push(thread);
   if (json) await printJson(all);
   else if (all.length > 0)
     await print(tableLines([["THREAD", "TENANT", "ROLE", "ACTIVE", "LIVE RUN"], ...all.map(row)]));

@@ -1,4 +1,5 @@
-import type { ThreadPage, ThreadSummary } from "@purser/core";
+import type { Page } from "@purser/api/replies";
+import type { ThreadSummary } from "@purser/core";
 import type { JSX } from "preact";
 import { useContext } from "preact/hooks";
 import { Caller, withQuery } from "../api.js";
@@ -35,7 +36,7 @@ function ThreadRow({ thread, hasTenants }: { thread: ThreadSummary; hasTenants: 
 }
 
 function ThreadList({ query: { tenant, after } }: Pick<Place, "query">): JSX.Element {
-  const threads = useApi<ThreadPage>(withQuery("/threads", { tenant, after, limit: 50 }), 2_000);
+  const threads = useApi<Page<ThreadSummary>>(withQuery("/threads", { tenant, after, limit: 50 }), 2_000);
   const isBound = Boolean(useContext(Caller).tenant);
   const hasTenants = !isBound && Boolean(threads.data?.items.some((thread) => thread.tenant));
   function open({ currentTarget: { value } }: { currentTarget: HTMLInputElement }): void {

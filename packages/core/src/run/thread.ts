@@ -10,10 +10,3 @@ export interface ThreadSummary {
   /** When it will be deleted, unless it is used again. Absent while it has a run that has not ended. */
   expiresAt?: number;
 }
-
-export interface ThreadPage {
-  items: ThreadSummary[];
-  /** Pass it as `after` for the next page. */
-  cursor: string | null;
-  more: boolean;
-}

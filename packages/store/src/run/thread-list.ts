@@ -1,5 +1,5 @@
 // See thread-list.lua.
-import type { PurserError, ThreadPage, ThreadSummary } from "@purser/core";
+import type { PurserError, ThreadSummary } from "@purser/core";
 import { demand, unlessRefused } from "../sealing/errors.js";
 import type { Keyring } from "../sealing/keyring.js";
 import type { Shard } from "../shard.js";
@@ -16,6 +16,12 @@ export interface ListedThread {
   label?: ThreadLabel;
   liveRun?: string;
   expiresAt?: number;
+}
+
+export interface ThreadPage {
+  items: ThreadSummary[];
+  cursor: string | null;
+  more: boolean;
 }
 
 export interface ThreadPlace {
