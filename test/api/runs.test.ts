@@ -58,11 +58,7 @@ test("runs are listed newest first, in pages, by tenant, state and role", async 
   expect(await list({ role: "desk", state: "ended" })).toEqual([ids[2], ids[4]]);
 });
 
-test("a page is full however much a filter drops, and stops at its bound on size", async () => {
-  const numbers = Array.from({ length: 2_500 }, (_, n) => n);
-  const pageOf = (limit: number) => takePage(numbers, { limit, keep: (n) => n === 2_100 || n === 2_400 });
-  expect(await pageOf(1)).toEqual({ items: [2_100], cursor: "2400", more: true });
-  expect(await pageOf(2)).toEqual({ items: [2_100, 2_400], cursor: "2500", more: false });
+test("a page stops at its bound on size, and says where to go on", async () => {
   expect(await takePage(Array(9).fill("x".repeat(2 ** 21)), { limit: 9 })).toMatchObject({ cursor: "2", more: true });
 });
 

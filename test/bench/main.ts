@@ -1,4 +1,5 @@
 // npm run bench -- [part] [pattern of its rows]. The method is in docs/performance.md.
+import { find } from "./find.js";
 import * as scale from "./scale.js";
 import { shards } from "./shards.js";
 import { speed } from "./speed/index.js";
@@ -6,7 +7,7 @@ import { sealing } from "./speed/sealing.js";
 import { storage } from "./storage.js";
 import { waiting } from "./waiting.js";
 
-const PARTS = { speed, sealing, ...scale, shards, storage, waiting };
+const PARTS = { speed, sealing, ...scale, shards, storage, waiting, find };
 const [wanted, pattern = ""] = process.argv.slice(2);
 if (wanted !== undefined && !Object.hasOwn(PARTS, wanted)) {
   console.error(`There is no part "${wanted}". Name one of ${Object.keys(PARTS).join(", ")}, or none for all.`);

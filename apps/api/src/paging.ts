@@ -29,7 +29,7 @@ export function pageSchema<Item>(item: z.ZodType<Item>): z.ZodObject<PageShape<I
     cursor: z.string().nullable().describe("Pass it as `after` for the next page, or for what is added later."),
     more: z
       .boolean()
-      .describe("Whether there is more now. A page that has more is full: it has `limit` items, or 4 MiB of them."),
+      .describe("Whether there is more now. If so this page is full, unless a search of a memory ran out of time."),
   });
 }
 
@@ -38,23 +38,19 @@ interface Paging<Item> {
   limit: number;
   /** Default: the item's position, counted on from `after`. */
   cursorOf?(item: Item): string;
-  keep?(item: Item): boolean;
 }
 
-/** The start of `rest`, which holds what follows `after`. It says that there is more only once it has seen an item to keep. */
+/** The start of `rest`, which holds what follows `after`. Filter `rest` first, so that the page is full. */
 export async function takePage<Item>(
   rest: AsyncIterable<Item> | Iterable<Item>,
-  { after, limit, cursorOf, keep = () => true }: Paging<Item>,
+  { after, limit, cursorOf }: Paging<Item>,
 ): Promise<Page<Item>> {
   const page: Page<Item> = { items: [], cursor: after ?? null, more: false };
-  let [scanned, bytes] = [0, 0];
+  let bytes = 0;
   for await (const item of rest) {
-    const isKept = keep(item);
-    if (isKept && (page.items.length === limit || bytes >= PAGE_BYTES)) return { ...page, more: true };
-    scanned++;
-    page.cursor = cursorOf?.(item) ?? String(Number(after ?? 0) + scanned);
-    if (!isKept) continue;
+    if (page.items.length === limit || bytes >= PAGE_BYTES) return { ...page, more: true };
     page.items.push(item);
+    page.cursor = cursorOf?.(item) ?? String(Number(after ?? 0) + page.items.length);
     bytes += Buffer.byteLength(JSON.stringify(item));
   }
   return page;

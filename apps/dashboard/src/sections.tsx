@@ -13,6 +13,7 @@ import { Runs } from "./runs.js";
 import { Schedules } from "./schedules/schedules.js";
 import { Start } from "./start.js";
 import { Threads } from "./threads/threads.js";
+import { Trends } from "./trends/trends.js";
 import type { IconName } from "./ui/icon.js";
 import { Webhooks } from "./webhooks/webhooks.js";
 import { Workers } from "./workers/workers.js";
@@ -54,6 +55,7 @@ export const SECTIONS: Section[] = [
     view: ({ id, tab, query, roles }) =>
       id ? <Run key={id} id={id} tab={tab} query={query} /> : <Runs query={query} roles={roles} />,
   },
+  { path: "trends", icon: "chart", label: "Trends", group: "Watch", view: Trends },
 
   { path: "approvals", icon: "inbox", label: "Approvals", group: "Act", view: Approvals },
   { path: "decisions", icon: "decision", label: "Decisions", group: "Act", view: Decisions },

@@ -79,7 +79,7 @@ function textsIn(value: unknown): string[] {
   return Object.entries(value).flatMap(([name, item]) => [...(Array.isArray(value) ? [] : [name]), ...textsIn(item)]);
 }
 
-/** It goes on past the entries that one `takePage` looks at, so that a rare word still gives a full page. */
+/** It reads on until the page is full, however rare a word is, or until its time is up. */
 async function pageOfEntries(
   space: MemorySpace,
   { after, limit, contains }: { after?: string; limit: number; contains?: string },

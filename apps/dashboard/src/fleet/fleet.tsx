@@ -3,13 +3,14 @@ import type { Balances } from "@purser/core";
 import type { JSX } from "preact";
 import { useContext } from "preact/hooks";
 import { Caller } from "../api.js";
+import { countOutcomes } from "../endings.js";
 import { amount, count, DIMENSIONS, plural } from "../format.js";
 import { linkTo } from "../place.js";
 import { type Fetched, useApi } from "../poll.js";
 import { Loaded } from "../ui/loaded.js";
 import { Card, Empty, Heading, Meter, Spend, Stat, Status, Table } from "../ui/parts.js";
 import { Breakers } from "./breakers.js";
-import { countEndings, Roles } from "./roles.js";
+import { Roles } from "./roles.js";
 import { Shards } from "./shards.js";
 import { SwitchButton, Terminate } from "./switches.js";
 
@@ -39,9 +40,9 @@ function Caps(spend: Periods): JSX.Element {
 }
 
 function Endings({ runs }: Overview): JSX.Element {
-  const { all } = countEndings(runs);
+  const { all } = countOutcomes(runs);
   return (
-    <Card title="How runs ended" aside={plural(all, "run")}>
+    <Card title="How runs ended" aside={`${plural(all, "run")} kept`}>
       {all === 0 && <Empty icon="runs" title="No run has ended yet" />}
       <div class="ranking">
         {Object.entries(runs)
@@ -96,7 +97,7 @@ export function Fleet({ overview }: { overview: Fetched<Overview> }): JSX.Elemen
           <>
             <dl class="stats card">
               <Stat label="Live runs" note={data.parked > 0 && `${plural(data.parked, "agent")} parked`}>
-                <a href={linkTo("/runs")}>{count(live)}</a>
+                <a href={linkTo("/runs", { state: "live" })}>{count(live)}</a>
               </Stat>
               <Stat label="Awaiting a person">
                 <a href={linkTo("/approvals")}>{count(data.approvals)}</a>

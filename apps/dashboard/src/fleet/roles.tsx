@@ -1,14 +1,10 @@
 import type { Overview } from "@purser/api/replies";
 import type { JSX } from "preact";
-import { amount, count } from "../format.js";
-import { Badge, Card, Empty, Meter, Status, Table, toneOf } from "../ui/parts.js";
+import { countOutcomes } from "../endings.js";
+import { amount, count, words } from "../format.js";
+import { linkTo } from "../place.js";
+import { Badge, Card, Empty, Meter, Status, Table } from "../ui/parts.js";
 import { SwitchButton } from "./switches.js";
-
-export function countEndings(endings: Record<string, number>): { all: number; failed: number } {
-  const sum = (entries: [string, number][]): number => entries.reduce((total, [, value]) => total + value, 0);
-  const entries = Object.entries(endings);
-  return { all: sum(entries), failed: sum(entries.filter(([reason]) => toneOf(reason) === "bad")) };
-}
 
 export function Roles({ roles, switches, spent: total }: Overview): JSX.Element {
   const measure = total.usd > 0 ? "usd" : "tokens";
@@ -22,11 +18,26 @@ export function Roles({ roles, switches, spent: total }: Overview): JSX.Element 
     );
   }
   return (
-    <Card title="Roles" aside="Depth is the turns that are due or running">
-      <Table columns={["Role", ">Workers", ">Depth", ">Running", ">Ended", ">Failed", ">Tokens", ">Cost", "Share", ""]}>
-        {roles.map(({ role, description, workers, due, running, agents, spent }) => {
+    <Card title="Roles" aside="Depth is the turns that are due or running. A run counts under its first role.">
+      <Table
+        columns={[
+          "Role",
+          ">Workers",
+          ">Depth",
+          ">Running",
+          ">Agents ended",
+          ">Runs ended",
+          ">Failed",
+          ">Tokens",
+          ">Cost",
+          "Share",
+          "",
+        ]}
+      >
+        {roles.map(({ role, description, workers, due, running, runs, agents, spent }) => {
           const own = switches.find(({ scope }) => scope.role === role);
-          const { all, failed } = countEndings(agents);
+          const { all, failed } = countOutcomes(runs);
+          const ofAgents = Object.entries(agents).map(([reason, value]) => `${count(value)} ${words(reason)}`);
           return (
             <tr key={role}>
               <td title={description}>
@@ -35,8 +46,23 @@ export function Roles({ roles, switches, spent: total }: Overview): JSX.Element 
               <td class="num">{workers > 0 ? count(workers) : <Badge tone={due > 0 ? "bad" : "plain"}>none</Badge>}</td>
               <td class="num">{count(due + running)}</td>
               <td class="num">{count(running)}</td>
+              <td class="num" title={ofAgents.join(", ")}>
+                {count(countOutcomes(agents).all)}
+              </td>
               <td class="num">{count(all)}</td>
-              <td class={failed > 0 ? "num ink bad" : "num"}>{count(failed)}</td>
+              <td class="num">
+                {failed > 0 ? (
+                  <a
+                    class="ink bad"
+                    href={linkTo("/runs", { role, stopReason: "failed" })}
+                    aria-label={`${count(failed)} failed runs of ${role}`}
+                  >
+                    {count(failed)}
+                  </a>
+                ) : (
+                  0
+                )}
+              </td>
               <td class="num">{count(spent.tokens)}</td>
               <td class="num">{amount("usd", spent.usd)}</td>
               <td class="bar">
