@@ -15,7 +15,7 @@ test("runs lists those that match its options, and refuses what it cannot read",
   const { purser } = shell({ PURSER_FLEET: rig.name });
   const [costly, stopped, none, badTime, badState] = await Promise.all(
     [
-      "--since 1h --until 2100-01-01T00:00Z --state ended --min-usd 0.1 --max-usd 0.6 --thread early --limit 1 --json",
+      `--since 1h --until ${new Date(Date.now() + 60_000).toISOString()} --state ended --min-usd 0.1 --max-usd 0.6 --thread early --limit 1 --json`,
       `--stop-reason budget_exhausted --role desk --id ${ids[2].slice(0, 5)} --json`,
       "--until 1h",
       "--since yesterday",

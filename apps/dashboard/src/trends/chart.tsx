@@ -15,7 +15,7 @@ export interface Series {
 }
 
 export interface Step {
-  /** Under the axis. */
+  /** Under the axis, if there is room. Of the steps that share one, only the first has it. */
   tick: string;
   /** In full. */
   name: string;
@@ -58,7 +58,9 @@ export function Chart(props: ChartProps): JSX.Element {
   const stepPx = Math.max(1, width - LEFT - RIGHT) / steps.length;
   const x = (step: number): number => LEFT + (step + 0.5) * stepPx;
   const y = (value: number): number => HEIGHT - BOTTOM - (value / (lines * gap)) * (HEIGHT - TOP - BOTTOM);
-  const labelEvery = Math.ceil(PX_FOR_A_LABEL / stepPx);
+  const firsts = [...steps.keys()].filter((at) => at > 0 && steps[at]?.tick !== steps[at - 1]?.tick);
+  const labelEvery = Math.ceil((PX_FOR_A_LABEL * firsts.length) / (stepPx * steps.length));
+  const labelled = firsts.filter((at, place) => place % labelEvery === 0 && x(at) < width - 24);
   const barPx = Math.min(WIDEST_BAR_PX, 0.72 * stepPx);
 
   const bars = ({ values }: Series, below: Series[]): JSX.Element[] =>
@@ -100,7 +102,7 @@ export function Chart(props: ChartProps): JSX.Element {
           ))}
           {steps.map(({ tick, link }, at) => (
             <g key={link}>
-              {at % labelEvery === 0 && x(at) < width - 24 && (
+              {labelled.includes(at) && (
                 <text x={x(at)} y={HEIGHT - 6} text-anchor="middle">
                   {tick}
                 </text>

@@ -98,7 +98,9 @@ function Totals({ total, filter }: { total: Figures; filter: Query }): JSX.Eleme
       <Stat label="Failed">
         <a href={linkTo("/runs", { ...filter, stopReason: "failed" })}>{count(failed)}</a>
       </Stat>
-      <Stat label="Stopped by a limit">{count(stopped)}</Stat>
+      <Stat label="Stopped" note="by a limit">
+        {count(stopped)}
+      </Stat>
       <Stat label="Cost">{amount("usd", total.usd)}</Stat>
       <Stat label="Median duration">{took(total.medianMs)}</Stat>
       <Stat label="95th percentile">{took(total.p95Ms)}</Stat>
