@@ -75,7 +75,7 @@ test.for(["SIGKILL", "SIGINT"] as const)("after %s, the runs that were in flight
   const { begin, batch, client, rows, begun, path } = await office(jobs(5, { asks: true }));
   const first = begin("--concurrency", "3");
   await first.says(/Line 3 waits for a person/);
-  expect(await batch()).toMatchObject({ code: 2, stderr: expect.stringContaining("Another batch is writing") });
+  expect(await batch()).toMatchObject({ code: 2, stderr: expect.stringContaining("Another command is writing") });
   first.child.kill(signal);
   await first.ended;
   // As if it had died between a start and the note of that run's id.

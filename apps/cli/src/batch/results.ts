@@ -1,22 +1,10 @@
 import { appendFileSync } from "node:fs";
 import { rename, writeFile } from "node:fs/promises";
 import { jsonLine } from "@purser/control/printable";
-import type { Journal } from "./journal.js";
-import { type Job, readJobs } from "./lines.js";
-import { invalid, type Outcome } from "./outcome.js";
-
-/** How the lines of the input stand. */
-export interface Tally {
-  lines: number;
-  /** The lines that have a result, by its stop reason. */
-  ended: Partial<Record<Outcome["stopReason"], number>>;
-  /** How many of those have an earlier run's answer. Absent if none has. */
-  reused?: number;
-}
-
-export function countEnded({ ended }: Tally): number {
-  return Object.values(ended).reduce((sum, count) => sum + count, 0);
-}
+import type { Journal } from "../jobs/journal.js";
+import { type Line, readLines } from "../jobs/lines.js";
+import { invalid, type Outcome } from "../jobs/outcome.js";
+import type { Tally } from "../jobs/progress.js";
 
 /** The results file. It is only a view of the journal, so no harm that comes to it loses anything. */
 export class Results {
@@ -29,10 +17,10 @@ export class Results {
   ) {}
 
   /** Writes it afresh: a row for each line that has a result, in the input's order and by its present number. */
-  async rebuild(onJob?: (job: Job) => void): Promise<void> {
+  async rebuild(onLine?: (line: Line) => void): Promise<void> {
     this.tally = { lines: 0, ended: {} };
     const draft = `${this.path}.partial`;
-    await writeFile(draft, this.rows(onJob), { flush: true, mode: 0o600 });
+    await writeFile(draft, this.rows(onLine), { flush: true, mode: 0o600 });
     await rename(draft, this.path);
   }
 
@@ -46,15 +34,15 @@ export class Results {
     this.tally.ended[stopReason] = (this.tally.ended[stopReason] ?? 0) + change;
   }
 
-  private async *rows(onJob?: (job: Job) => void): AsyncGenerator<string> {
-    for await (const job of readJobs(this.inputPath)) {
+  private async *rows(onLine?: (line: Line) => void): AsyncGenerator<string> {
+    for await (const read of readLines(this.inputPath)) {
       this.tally.lines++;
-      if ("key" in job) onJob?.(job);
-      if ("key" in job && this.journal.open.has(job.key)) continue;
-      const outcome = "key" in job ? this.journal.endingOf(job.key)?.outcome : invalid(job.error);
+      if ("key" in read) onLine?.(read);
+      if ("key" in read && this.journal.open.has(read.key)) continue;
+      const outcome = "key" in read ? this.journal.endingOf(read.key)?.outcome : invalid(read.error);
       if (!outcome) continue;
       this.count(outcome, 1);
-      yield jsonLine({ line: job.line, ...outcome });
+      yield jsonLine({ line: read.line, ...outcome });
     }
   }
 }

@@ -6,8 +6,8 @@ import { PurserError, parse } from "@purser/core";
 import { readRun } from "@purser/store/run/runs";
 import { allEnvelopes } from "@purser/store/run/streams";
 import { z } from "zod";
-import { readJobs } from "../batch/lines.js";
 import type { FleetFlags, JsonFlags } from "../flags.js";
+import { readLines } from "../jobs/lines.js";
 import { openKnownFleet } from "../redis.js";
 import { print, printJson } from "../terminal.js";
 import { adviceLines, figure, seconds } from "../view/splitting.js";
@@ -28,7 +28,7 @@ async function* readExport(folder: string): AsyncGenerator<Timed> {
   if (!existsSync(path) || !statSync(path).isFile()) {
     throw new PurserError("invalid_input", `There is no "${path}". Give a run's id, or a folder from purser export.`);
   }
-  for await (const job of readJobs(path)) {
+  for await (const job of readLines(path)) {
     const subject = `Line ${job.line} of "${path}"`;
     if ("error" in job) throw new PurserError("invalid_input", `${subject}: ${job.error.message}`);
     yield parse(timedSchema, job.input, "invalid_input", subject);

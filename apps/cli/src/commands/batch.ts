@@ -1,16 +1,15 @@
-import { openClient } from "@purser/client";
-import { PurserError, toAmounts } from "@purser/core";
-import { attend, stoppedLine } from "../batch/attend.js";
-import { BatchBudget } from "../batch/budget.js";
-import { openFiles } from "../batch/files.js";
-import type { Job } from "../batch/lines.js";
-import { toBudget } from "../batch/outcome.js";
-import { progressLine } from "../batch/progress.js";
-import { countEnded, type Tally } from "../batch/results.js";
-import { Runner } from "../batch/runner.js";
-import { findTarget } from "../batch/target.js";
+import { toAmounts } from "@purser/core";
+import { Results } from "../batch/results.js";
+import { batchRules } from "../batch/rules.js";
 import type { EachRunFlags, FleetFlags, JsonFlags, LimitFlags } from "../flags.js";
 import { startOptionsOf } from "../input.js";
+import { attend, stoppedLine } from "../jobs/attend.js";
+import { besideInput, explainFileError, openJournal } from "../jobs/files.js";
+import { type Line, readLines } from "../jobs/lines.js";
+import { toBudget } from "../jobs/outcome.js";
+import { countEnded, progressLine, type Tally } from "../jobs/progress.js";
+import type { Job } from "../jobs/runner.js";
+import { findTarget, requireRole } from "../jobs/target.js";
 import { print, printJson, say } from "../terminal.js";
 import { count, formatCount } from "../view/format.js";
 
@@ -25,40 +24,38 @@ interface Flags extends FleetFlags, LimitFlags, EachRunFlags, JsonFlags {
 }
 
 export async function batch(path: string | undefined, role: string | undefined, options: Flags): Promise<void> {
-  if (role === undefined || (path === undefined && /\.[cm]?[jt]s$/i.test(role))) {
-    throw new PurserError("invalid_option", "The role is missing. Write: purser batch [fleet] <role> --input FILE");
-  }
-  try {
-    await runBatch(path, role, options);
-  } catch (error) {
-    const { syscall, message } = error as NodeJS.ErrnoException;
-    if (!syscall) throw error;
-    throw new PurserError("invalid_option", `The batch cannot use a file (${message}). Mend that, and run it again.`);
-  }
+  await runBatch(path, requireRole("batch", path, role), options).catch(explainFileError);
 }
 
 async function runBatch(path: string | undefined, role: string, options: Flags): Promise<void> {
   const { budget = {}, ...startOptions } = startOptionsOf(options);
   const each = toAmounts({ tokens: options.runTokens, usd: options.runUsd }, "A run's budget");
   const target = await findTarget(path, [role], options);
-  const { journal, results } = await openFiles(options.input, options.out);
+  const { input, out = besideInput(input, "results") } = options;
+  const journal = await openJournal(input, out);
+  const results = new Results(out, input, journal);
   const total = journal.resume({ fleet: target.fleet, role, tenant: options.tenant }, toAmounts(budget, "The budget"));
 
+  const jobOf = (line: Line): Job => ({ ...line, role, options: startOptions });
   const rejoined = new Map<string, Job>();
-  await results.rebuild((job) => journal.open.has(job.key) && rejoined.set(job.key, job));
+  await results.rebuild((line) => journal.open.has(line.key) && rejoined.set(line.key, jobOf(line)));
   if (!journal.isEmpty) say(resumeLine(journal.path, results.tally, rejoined.size));
 
-  process.exitCode = 1;
-  const session = await target.open();
-  if (!session) return;
-  const { store, signals } = session;
   const describe = (): string => progressLine(results.tally, journal.costs.spent, total);
-  const batchBudget = new BatchBudget({ total, each }, journal.costs, options.concurrency);
-  const setting = { client: openClient(store), store, role, startOptions, retry: options.retry ?? false };
-  let runner: Runner | undefined;
-  await attend(session, options, { journal, tally: results.tally, describe }, (tools) => {
-    runner = new Runner({ ...setting, ...tools, journal, results, batchBudget });
-    return runner.run(options.input, rejoined);
+  const rules = batchRules(journal, options.retry ?? false);
+  const plan = { target, flags: options, journal, limits: { total, each }, rules, tally: results.tally, describe };
+  const ending = await attend(plan, async ({ runner, say }) => {
+    await runner.rejoin(rejoined.values());
+    await runner.each(readLines(input), async (read) => {
+      if ("error" in read) return say(`Line ${read.line}: ${read.error.message}`);
+      const counted = rejoined.has(read.key) ? undefined : journal.endingOf(read.key);
+      const settled = await runner.settle(jobOf(read));
+      if (!settled?.isNew) return;
+      if (counted) results.count(counted.outcome, -1);
+      results.add(read.line, settled.outcome);
+      const { stopReason, error } = settled.outcome;
+      if (error) say(`Line ${read.line}: ${stopReason === "invalid" ? "" : `${stopReason}. `}${error.message}`);
+    });
   });
   await results.rebuild();
 
@@ -67,8 +64,8 @@ async function runBatch(path: string | undefined, role: string, options: Flags):
   say(describe());
   if (tally.reused)
     say(`${count(tally.reused, "line")} reused an earlier run's answer. See \`reused\` in the results.`);
-  if (signals.stop.aborted) say(stoppedLine(journal));
-  else if (runner?.isOutOfMoney) say(OUT_OF_MONEY);
+  if (ending === "stopped") say(stoppedLine(journal));
+  else if (ending === "out_of_money") say(OUT_OF_MONEY);
   else if (short > 0) say("To give lines more, run it again with a higher total, --run-usd or --run-tokens.");
   const failed = countEnded(tally) - done - short - invalid;
   if (failed > 0) say(`${count(failed, "line")} ended badly, and will go on only with --retry.`);

@@ -1,25 +1,28 @@
 import { PurserError } from "@purser/core";
-import { type Job, readJobs } from "../batch/lines.js";
+import { type Line, readLines } from "../jobs/lines.js";
 
-export interface Task extends Job {
+export interface Task extends Line {
   /** Its place among the tasks, from 0. */
   index: number;
   /** The whole line, for the scorer. The agents get `input`. */
   whole: unknown;
 }
 
-export async function* readTasks(path: string, field: string | undefined): AsyncGenerator<Task> {
+export function badLine(path: string, line: number, problem: string): PurserError {
+  return new PurserError("invalid_input", `Line ${line} of "${path}": ${problem}`);
+}
+
+export async function* readTasks(path: string, field?: string): AsyncGenerator<Task> {
   let index = 0;
-  for await (const job of readJobs(path)) {
-    const refusal = (problem: string): PurserError =>
-      new PurserError("invalid_input", `Line ${job.line} of "${path}": ${problem}`);
-    if ("error" in job) throw refusal(job.error.message);
-    const whole = job.input;
+  for await (const read of readLines(path)) {
+    const refusal = (problem: string): PurserError => badLine(path, read.line, problem);
+    if ("error" in read) throw refusal(read.error.message);
+    const whole = read.input;
     if (field !== undefined && !(typeof whole === "object" && whole !== null && Object.hasOwn(whole, field))) {
       throw refusal(`It has no field "${field}". Add one, or correct --input-field.`);
     }
     const input = field === undefined ? whole : (whole as Record<string, unknown>)[field];
-    yield { ...job, index: index++, input, whole };
+    yield { ...read, index: index++, input, whole };
   }
 }
 

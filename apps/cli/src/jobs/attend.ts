@@ -4,53 +4,74 @@ import { whenAborted } from "@purser/service";
 import type { Store } from "@purser/store/store";
 import { type Advise, adviser } from "../advice.js";
 import type { RedisFlags } from "../flags.js";
-import type { Session } from "../session.js";
 import { switchLines } from "../switches.js";
 import { say } from "../terminal.js";
 import { commandLines, questionLines } from "../view/approvals.js";
 import { count } from "../view/format.js";
+import { BatchBudget, type Limits } from "./budget.js";
 import type { Journal } from "./journal.js";
-import { showProgress } from "./progress.js";
-import type { Tally } from "./results.js";
+import { showProgress, type Tally } from "./progress.js";
+import { type Rules, Runner } from "./runner.js";
+import type { Target } from "./target.js";
+import { watchWorkers } from "./unserved.js";
 
 const QUESTIONS_MS = 2_000;
 
-interface Watched {
+interface Plan {
+  target: Target;
+  flags: RedisFlags & { concurrency: number };
   journal: Journal;
+  limits: Limits;
+  rules: Rules;
   tally: Tally;
   /** The progress so far, as a line. */
   describe(): string;
 }
 
-/** `say` prints above the progress bar. `signal` aborts at an interrupt, and once the work is over. */
-type Work = (tools: { say: typeof say; signal: AbortSignal }) => Promise<unknown>;
+export interface Tools {
+  runner: Runner;
+  store: Store;
+  /** Prints above the progress bar. */
+  say: typeof say;
+}
 
-/** Shows the progress and questions of many runs until `work` ends or is interrupted, and then stops the session. */
+/**
+ * What `batch`, `compare` and `eval` have in common: opens the fleet, shows progress and questions while `work` does its jobs,
+ * and stops the fleet. Sets the exit code to 1, for the caller to clear.
+ */
 export async function attend(
-  { store, signals, stop }: Pick<Session, "store" | "signals" | "stop">,
-  flags: RedisFlags,
-  { journal, tally, describe }: Watched,
-  work: Work,
-): Promise<void> {
+  { target, flags, journal, limits, rules, tally, describe }: Plan,
+  work: (tools: Tools) => Promise<unknown>,
+): Promise<"finished" | "out_of_money" | "stopped"> {
+  process.exitCode = 1;
+  const session = await target.open();
+  if (!session) return "stopped";
+  const { store, signals } = session;
   const advise = adviser(store.fleet, flags);
   for (const line of await switchLines(store, advise)) say(line);
   const progress = showProgress(tally, describe);
-  const stopRelay = relayQuestions(store, journal, advise, progress.say);
+  const watchers = [
+    relayQuestions(store, journal, advise, progress.say),
+    watchWorkers(store, target.roles, progress.say),
+  ];
   const over = new AbortController();
   const signal = AbortSignal.any([signals.stop, over.signal]);
   setMaxListeners(0, signal);
+  const budget = new BatchBudget(limits, journal.costs, flags.concurrency);
+  const runner = new Runner({ store, journal, budget, rules, lanes: flags.concurrency, signal });
   try {
-    await Promise.race([whenAborted(signal), work({ say: progress.say, signal })]);
+    await Promise.race([whenAborted(signal), work({ runner, store, say: progress.say })]);
   } finally {
     over.abort();
-    stopRelay();
+    for (const stopWatching of watchers) stopWatching();
     progress.stop();
-    await stop();
+    await session.stop();
   }
+  return signals.stop.aborted ? "stopped" : runner.isOutOfMoney ? "out_of_money" : "finished";
 }
 
-export function stoppedLine({ open }: Journal): string {
-  return `Stopped, with ${count(open.size, "run")} in flight. Run it again to resume.`;
+export function stoppedLine({ open }: Journal, remedy = "Run it again to resume."): string {
+  return `Stopped, with ${count(open.size, "run")} in flight. ${remedy}`;
 }
 
 /** Tells of each question that a run in flight has for a person, until the function that it returns is called. */

@@ -3,7 +3,7 @@ import { digest, type ErrorInfo, messageOf, numberProblemIn, PurserError } from 
 import { MAX_INPUT_BYTES } from "../input.js";
 import { rawLines } from "../raw-lines.js";
 
-export interface Job {
+export interface Line {
   line: number;
   /** Made from the value, and how often it has come before. So a line may move, and two that are alike are two jobs. */
   key: string;
@@ -26,13 +26,13 @@ function problemOf(error: unknown): string {
 }
 
 /** Blank lines are skipped, but counted, so that a number is the one that an editor shows. */
-export async function* readJobs(path: string): AsyncGenerator<Job | BadLine> {
+export async function* readLines(path: string): AsyncGenerator<Line | BadLine> {
   const decoder = new TextDecoder("utf-8", { fatal: true });
   const seen = new Map<string, number>();
   let line = 0;
   const bad = (problem: string): BadLine => ({ line, error: { code: "invalid_input", message: `It ${problem}` } });
 
-  function toJob(bytes: Buffer | undefined): Job | BadLine | undefined {
+  function toLine(bytes: Buffer | undefined): Line | BadLine | undefined {
     if (!bytes) return bad(`is over ${MAX_INPUT_BYTES} bytes. Pass a reference to the data instead.`);
     try {
       const text = decoder.decode(bytes).trim();
@@ -51,17 +51,17 @@ export async function* readJobs(path: string): AsyncGenerator<Job | BadLine> {
 
   for await (const { bytes } of rawLines(createReadStream(path), MAX_INPUT_BYTES)) {
     line++;
-    const job = toJob(bytes);
-    if (job) yield job;
+    const read = toLine(bytes);
+    if (read) yield read;
   }
 }
 
 /** Refuses a file that is not JSONL at all, so that it is told once, and no stray line that happens to parse is paid for. */
 export async function checkShape(path: string): Promise<void> {
   let first: BadLine | undefined;
-  for await (const job of readJobs(path)) {
-    if ("key" in job || job.error.message.startsWith(`It ${INEXACT}`)) return;
-    first ??= job;
+  for await (const read of readLines(path)) {
+    if ("key" in read || read.error.message.startsWith(`It ${INEXACT}`)) return;
+    first ??= read;
     if (first.error.message.endsWith(SPANS_LINES)) break;
   }
   if (!first) return;

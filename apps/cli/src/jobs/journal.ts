@@ -26,8 +26,10 @@ export interface Attempt {
   growable?: Partial<Record<Dimension, boolean>>;
   limits: Limits;
   runId?: string;
-  /** In a comparison: a hash of the fleet's code. */
+  /** In a study: a hash of the fleet's code. */
   code?: string;
+  /** In a study: the run that this one goes on from, and what the job has cost up to the end of that. */
+  after?: { runId: string; spent: Amounts };
 }
 
 export interface Ended extends Attempt {
@@ -40,7 +42,7 @@ type Entry = { format: number; subject: Subject; total: Amounts } | Attempt | En
 
 /** A batch's memory: each attempt, written before its run starts, once it has an id, and when it has ended. */
 export class Journal {
-  readonly costs = new Costs();
+  costs = new Costs();
   /** By key: the attempts that have not ended. */
   readonly open = new Map<string, Attempt>();
   /** By key: where the newest ending is in the file. Results stay on disk. */
@@ -87,6 +89,13 @@ export class Journal {
     }
     this.append({ format: FORMAT, subject, total: { tokens, usd } });
     return this.total;
+  }
+
+  /** Forgets all that it has, for a command that begins afresh. */
+  clear(): void {
+    ftruncateSync(this.fd, 0);
+    for (const known of [this.open, this.endings, this.unfinished]) known.clear();
+    [this.costs, this.total, this.size] = [new Costs(), {}, 0];
   }
 
   begin(job: Omit<Attempt, "idempotencyKey">): Attempt {

@@ -48,29 +48,32 @@ export class BatchBudget {
   ) {}
 
   /** Whether all that is left would be too little as well. */
-  cannotCover({ dimension, least }: Shortfall): boolean {
+  cannotCover({ dimension, least }: Pick<Shortfall, "dimension" | "least">): boolean {
     return least > this.left(dimension);
   }
 
-  /** Makes later shares large enough for what a run was refused. False if they cannot be. */
-  makeRoomFor(shortfall: Shortfall): boolean {
+  /** Whether a later share could be large enough for what a run was refused. */
+  hasRoomFor(shortfall: Shortfall): boolean {
+    return this.limits.each[shortfall.dimension] === undefined && !this.cannotCover(shortfall);
+  }
+
+  /** Makes later shares that large, if they can be. */
+  makeRoomFor(shortfall: Shortfall): void {
     const { dimension, need } = shortfall;
-    if (this.limits.each[dimension] !== undefined || this.cannotCover(shortfall)) return false;
-    this.holds[dimension] = Math.max(this.holds[dimension] ?? 0, need);
-    return true;
+    if (this.hasRoomFor(shortfall)) this.holds[dimension] = Math.max(this.holds[dimension] ?? 0, need);
   }
 
   /**
    * The budget of the next run, given the shares that are `out` and the `least` that would be of use to it.
-   * A least of infinity asks for all that is left.
+   * A least of infinity asks for all that is left. `fixed` has the dimensions in which its share was given.
    */
-  offer(out: Amounts[], least: Amounts): Offer {
+  offer(out: Amounts[], least: Amounts, fixed: Amounts): Offer {
     if (out.length >= this.concurrency) return { kind: "wait" };
     const share: Amounts = {};
     const growable: Partial<Record<Dimension, boolean>> = {};
     let isLast = false;
     for (const dimension of DIMENSIONS) {
-      const { [dimension]: each } = this.limits.each;
+      const { [dimension]: each } = fixed;
       const { [dimension]: needed = 0 } = least;
       const left = this.left(dimension);
       if (each !== undefined && each < needed) return { kind: "too_dear" };

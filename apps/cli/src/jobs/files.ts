@@ -8,13 +8,12 @@ import { tryConnect } from "@purser/redis-server/lock";
 import { atExit } from "../shutdown.js";
 import { Journal } from "./journal.js";
 import { checkShape } from "./lines.js";
-import { Results } from "./results.js";
 
 export function checkInput(path: string): void {
   const refusal = (problem: string): PurserError =>
     new PurserError("invalid_input", `--input "${path}" ${problem}. Give the path of a JSONL file.`);
   if (path !== "-" && !existsSync(path)) throw refusal("does not exist");
-  if (path === "-" || !statSync(path).isFile()) throw refusal("is not a file, and a batch reads it more than once");
+  if (path === "-" || !statSync(path).isFile()) throw refusal("is not a file, and it is read more than once");
   accessSync(path, constants.R_OK);
 }
 
@@ -25,7 +24,10 @@ async function lock(out: string): Promise<void> {
   const listen = (): Promise<unknown> => once(server.listen(socket), "listening");
   await listen().catch(async () => {
     if (await tryConnect(socket)) {
-      throw new PurserError("invalid_option", `Another batch is writing "${out}". Wait for it, or give another --out.`);
+      throw new PurserError(
+        "invalid_option",
+        `Another command is writing "${out}". Wait for it, or give another --out.`,
+      );
     }
     rmSync(socket, { force: true });
     await listen();
@@ -33,11 +35,20 @@ async function lock(out: string): Promise<void> {
   atExit(async () => void server.close());
 }
 
-export async function openFiles(
-  input: string,
-  // Any other extension stays, or jobs.json would take over the results of jobs.jsonl.
-  out = `${input.replace(/\.jsonl$/i, "")}.results.jsonl`,
-): Promise<{ journal: Journal; results: Results }> {
+/** Any other extension stays, or jobs.json would take over the results of jobs.jsonl. */
+export function besideInput(input: string, kind: string): string {
+  return `${input.replace(/\.jsonl$/i, "")}.${kind}.jsonl`;
+}
+
+/** A file that cannot be read or written is the user's to mend, and no bug. */
+export function explainFileError(error: unknown): never {
+  const { syscall, message } = error as NodeJS.ErrnoException;
+  if (!syscall) throw error;
+  throw new PurserError("invalid_option", `The command cannot use a file (${message}). Mend that, and run it again.`);
+}
+
+/** The journal beside the results file `out`, which is this command's alone until it ends. */
+export async function openJournal(input: string, out: string): Promise<Journal> {
   checkInput(input);
   await checkShape(input);
   const journalPath = `${out}.journal`;
@@ -52,6 +63,5 @@ export async function openFiles(
   }
   mkdirSync(dirname(out), { recursive: true });
   await lock(out);
-  const journal = await Journal.load(journalPath);
-  return { journal, results: new Results(out, input, journal) };
+  return Journal.load(journalPath);
 }

@@ -2,19 +2,32 @@ import { type Amounts, toBalances } from "@purser/core";
 import { createLogUpdate } from "log-update";
 import { say } from "../terminal.js";
 import { count, formatCount, formatSpend } from "../view/format.js";
-import { countEnded, type Tally } from "./results.js";
+import type { Outcome } from "./outcome.js";
 
 const BAR_WIDTH = 24;
 const REDRAW_MS = 100;
 const PLAIN_MS = 5_000;
 
+/** How the lines of the input stand. */
+export interface Tally {
+  lines: number;
+  /** The lines that have a result, by its stop reason. */
+  ended: Partial<Record<Outcome["stopReason"], number>>;
+  /** How many of those have an earlier run's answer. Absent if none has. */
+  reused?: number;
+}
+
+export function countEnded({ ended }: Tally): number {
+  return Object.values(ended).reduce((sum, count) => sum + count, 0);
+}
+
 /** Such as "40 of 100 lines (39 done, 1 failed); 1,200 of 5,000 tokens". */
-export function progressLine(tally: Tally, spent: Amounts, limit: Amounts): string {
+export function progressLine(tally: Tally, spent: Amounts, limit: Amounts, noun = "line"): string {
   const reasons = Object.entries(tally.ended).flatMap(([reason, lines]) =>
     lines > 0 ? [`${formatCount(lines)} ${reason}`] : [],
   );
   const spend = formatSpend(toBalances({ limit, spent, held: {}, remaining: {} }));
-  return `${formatCount(countEnded(tally))} of ${count(tally.lines, "line")}${reasons.length > 0 ? ` (${reasons.join(", ")})` : ""}; ${spend}`;
+  return `${formatCount(countEnded(tally))} of ${count(tally.lines, noun)}${reasons.length > 0 ? ` (${reasons.join(", ")})` : ""}; ${spend}`;
 }
 
 export interface Progress {

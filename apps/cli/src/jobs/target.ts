@@ -1,4 +1,4 @@
-import { findAgent, unknownRoleError } from "@purser/core";
+import { type Fleet, findAgent, PurserError, unknownRoleError } from "@purser/core";
 import { catchSignals } from "@purser/service";
 import { codeOf, readRegistry } from "@purser/store/fleet/registry";
 import type { FleetFlags } from "../flags.js";
@@ -9,10 +9,20 @@ import { say } from "../terminal.js";
 /** Where a command's runs are done. */
 export interface Target {
   fleet: string;
+  /** Absent if the command was given no module. */
+  definition?: Fleet;
+  /** The roles that runs are started at. */
+  roles: string[];
   /** The hash of the module's code, which need not be what is registered. */
   code?: string;
   /** There is nothing if a signal comes first. */
   open(): Promise<(Pick<Session, "store" | "signals" | "stop"> & Partial<Pick<Session, "screen">>) | undefined>;
+}
+
+/** For a command whose arguments are `[fleet] <role>`. */
+export function requireRole(command: string, path: string | undefined, role: string | undefined): string {
+  if (role !== undefined && (path !== undefined || !/\.[cm]?[jt]s$/i.test(role))) return role;
+  throw new PurserError("invalid_option", `The role is missing. Write: purser ${command} [fleet] <role> --input FILE`);
 }
 
 /** The fleet in the module at `path`, whose processes `open` starts; or with no path, one that is running. */
@@ -27,7 +37,7 @@ export async function findTarget(
     for (const role of needed) findAgent(fleet, role, subject);
     const open = (): Promise<Session | undefined> =>
       openSession({ fleet, path, roles: needed, decider: "elsewhere" }, flags);
-    return { fleet: fleet.name, code: codeOf(fleet), open };
+    return { fleet: fleet.name, definition: fleet, roles: needed, code: codeOf(fleet), open };
   }
   const { fleet, redisUrl } = await locateFleet(flags);
   const store = await openStore(fleet, redisUrl);
@@ -35,5 +45,5 @@ export async function findTarget(
   const missing = needed.find((role) => roles && !Object.hasOwn(roles, role));
   if (!roles) say(`No worker of "${fleet}" has started yet. The runs wait for one, and are checked then.`);
   else if (missing !== undefined) throw unknownRoleError(subject, missing, Object.keys(roles));
-  return { fleet, open: async () => ({ store, signals: catchSignals(), stop: async () => {} }) };
+  return { fleet, roles: needed, open: async () => ({ store, signals: catchSignals(), stop: async () => {} }) };
 }

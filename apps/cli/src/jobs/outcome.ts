@@ -53,6 +53,10 @@ export function lost(runId: string | undefined, share: Amounts): Outcome {
   return { runId: runId ?? null, stopReason: "lost", error: { code: "unknown_run", message }, spent };
 }
 
+export function wasFree({ spent }: Outcome): boolean {
+  return DIMENSIONS.every((dimension) => !spent[dimension]);
+}
+
 export interface Shortfall {
   dimension: Dimension;
   /** The hold or charge that was refused. */
@@ -61,6 +65,8 @@ export interface Shortfall {
   least: number;
   /** It was a model call's, which could have been made with a lower output limit. */
   isElastic: boolean;
+  /** The run came near the end of its share. If not, a child's own budget is the likelier cause. */
+  isNearEnd: boolean;
 }
 
 /** Nothing, unless the run was stopped in a dimension that its share limits. */
@@ -72,5 +78,11 @@ export function shortfallOf({ error, spent }: Outcome, share: Amounts): Shortfal
   const used = toAmounts(spent, "The spend")[dimension] ?? 0;
   const isElastic = error.message.includes('cannot cover "model ');
   // Where that would have fitted, a reserve or a child's own budget stood in the way. Doubling finds out which, soon.
-  return { dimension, need, least: used + need > given ? used + need : 2 * given, isElastic };
+  return {
+    dimension,
+    need,
+    least: used + need > given ? used + need : 2 * given,
+    isElastic,
+    isNearEnd: used + need > given / 2,
+  };
 }
