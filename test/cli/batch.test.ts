@@ -120,7 +120,7 @@ test("what would lose or mix up results is refused before any run", async () => 
     [batch("--out", "mine.jsonl"), "exists, with no"],
     [batch("--out", "in.jsonl"), "is the input"],
     [batch("--out", "mine.jsonl/x"), "cannot use a file"],
-    [batch("--tenant", "other"), "is of a batch for"],
+    [batch("--tenant", "other"), "is of runs for"],
     [batch("--input", "none.jsonl"), "does not exist"],
     [batch("--input", "list.json"), "Line 1: It begins a value that spans lines"],
     [batch("--input", "wide.jsonl"), "Line 1: It is not UTF-8 text"],

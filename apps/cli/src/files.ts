@@ -7,10 +7,10 @@ import { mediaTypeOf } from "./media-type.js";
 /** The client's limit, which it would apply only once the fleet had started. */
 const MAX_FILES = 100;
 
-async function readFile(path: string, limitBytes: number): Promise<File> {
-  const refusal = (problem: string): PurserError => new PurserError("invalid_input", `--file "${path}" ${problem}`);
+export async function readFile(path: string, limitBytes: number, subject = `--file "${path}"`): Promise<File> {
+  const refusal = (problem: string): PurserError => new PurserError("invalid_input", `${subject} ${problem}`);
   const data = await readAtMost(createReadStream(path), limitBytes).catch((error) => {
-    throw refusal(`${whyUnread(error)}. Give the path of a file, with one --file for each.`);
+    throw refusal(`${whyUnread(error)}. Give the path of one file.`);
   });
   if (!data) throw refusal(`is over the limit of ${limitBytes} bytes. Shrink it, or raise limits.artifactBytes.`);
   if (data.length === 0) throw refusal("is empty. Check the path, or leave it out.");

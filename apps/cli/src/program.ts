@@ -4,6 +4,7 @@ import { addApprovals } from "./program/approvals.js";
 import { addAuthoring } from "./program/authoring.js";
 import { addControls } from "./program/controls.js";
 import { addDemos } from "./program/demos.js";
+import { addEvals } from "./program/evals.js";
 import { addLive } from "./program/live.js";
 import { addMemory } from "./program/memory.js";
 import { addProcesses } from "./program/processes.js";
@@ -37,6 +38,7 @@ export function createProgram({ version, description }: { version: string; descr
     addServing,
     addReports,
     addStudies,
+    addEvals,
     addAnalysis,
     addControls,
     addApprovals,

@@ -1,6 +1,7 @@
 export { statusOf, summarizeRun } from "@purser/store/run/summaries";
 export { startAgain } from "./again.js";
 export type { DecisionInput } from "./approvals.js";
+export { type SavedCase, saveAsCase } from "./cases.js";
 export { type Client, connect, openClient, type StartOptions, storeOf } from "./client.js";
 export { readAgents, readSent } from "./conduct.js";
 export { callbackPayload, emitCallback } from "./live.js";

@@ -6,6 +6,7 @@ import { approvalRoutes } from "./approvals.js";
 import { artifactRoutes } from "./artifacts.js";
 import { callRoutes } from "./calls.js";
 import { capRoutes } from "./caps.js";
+import { caseRoute } from "./case.js";
 import { controlRoutes } from "./controls.js";
 import { eventRoute } from "./events.js";
 import { findRoutes } from "./find.js";
@@ -36,6 +37,7 @@ export const ROUTES: Route[] = [
   ...callRoutes,
   progressRoute,
   analysisRoute,
+  caseRoute,
   ...approvalRoutes,
   ...threadRoutes,
   ...memoryRoutes,

@@ -1,25 +1,20 @@
 import { type Excerpt, excerptOf, type Suspect, type Transcript } from "@purser/analysis";
 import { openClient } from "@purser/client";
-import { startSupervisor } from "@purser/control";
 import {
   type Budget,
   DEFAULT_MAX_OUTPUT_TOKENS,
   defineAgent,
   defineFleet,
   type Fleet,
-  findModel,
   markAsData,
-  PurserError,
   type RunResult,
 } from "@purser/core";
-import { createLogger } from "@purser/core/log";
 import { startOf } from "@purser/core/text";
-import { contextTokensOf, hasPrice, startWorker } from "@purser/engine";
-import { startThrowawayRedis } from "@purser/redis-server/throwaway";
+import { contextTokensOf } from "@purser/engine";
 import { inspectFleet } from "@purser/worker";
 import { z } from "zod";
 import { JUDGE_TOKENS } from "../flags.js";
-import { atExit } from "../shutdown.js";
+import { findJudge, serveAside } from "../judging.js";
 
 const MAX_NAMED = 3;
 const MAX_REASON_CHARACTERS = 600;
@@ -56,10 +51,7 @@ export interface Judge {
 /** Before the log is read, so that a mistake in the flags costs no wait. */
 export async function loadJudge(path: string, model: string, given: Budget): Promise<Judge> {
   const own = await inspectFleet(path);
-  const entry = findModel(own, model, "--judge");
-  if (given.usd !== undefined && !hasPrice(entry)) {
-    throw new PurserError("invalid_option", `The model "${model}" has no price. Give it one, or use --tokens.`);
-  }
+  const entry = findJudge(own, model, given);
   const budget = Object.keys(given).length > 0 ? given : { tokens: JUDGE_TOKENS };
   const tokens = Math.min(
     given.tokens ?? JUDGE_TOKENS,
@@ -81,17 +73,9 @@ export async function loadJudge(path: string, model: string, given: Budget): Pro
   return { model, fleet, budget, excerptBytes };
 }
 
-/** On a Redis of its own that writes nothing to disk, so that no deployed fleet is touched and no copy of the log stays. */
 async function ask({ fleet, budget }: Judge, excerpt: Excerpt): Promise<RunResult> {
-  const redis = await startThrowawayRedis();
-  atExit(async () => redis.stop());
-  const [redisUrl, log] = [redis.url, createLogger("error")];
-  const worker = await startWorker({ fleet, redisUrl, log });
-  atExit(() => worker.stop(AbortSignal.abort()));
-  const supervisor = await startSupervisor({ fleet: fleet.name, redisUrl, log });
-  atExit(() => supervisor.stop());
-  const run = await openClient(worker.store).start("judge", markAsData(excerpt), { budget, timeoutMs: TIMEOUT_MS });
-  return run.result();
+  const client = openClient(await serveAside(fleet));
+  return (await client.start("judge", markAsData(excerpt), { budget, timeoutMs: TIMEOUT_MS })).result();
 }
 
 /** The judgement, or else why there is none. */

@@ -85,17 +85,19 @@ export class Journal {
   /** Gives the total in force. What is not given stays as it was, or a forgotten flag would spend without limit. */
   resume(subject: Subject, { tokens = this.total.tokens, usd = this.total.usd }: Amounts): Amounts {
     if (!this.isEmpty && JSON.stringify(this.subject) !== JSON.stringify(subject)) {
-      throw this.refusal(`is of a batch for ${JSON.stringify(this.subject)}. Give the same, or another --out.`);
+      throw this.refusal(`is of runs for ${JSON.stringify(this.subject)}. Give the same, or another --out.`);
     }
     this.append({ format: FORMAT, subject, total: { tokens, usd } });
     return this.total;
   }
 
-  /** Forgets all that it has, for a command that begins afresh. */
-  clear(): void {
+  /** Forgets all that it has, for a command that begins afresh. Gives the ids of the runs that were in flight. */
+  clear(): string[] {
+    const inFlight = [...this.open.values()].flatMap(({ runId }) => runId ?? []);
     ftruncateSync(this.fd, 0);
     for (const known of [this.open, this.endings, this.unfinished]) known.clear();
     [this.costs, this.total, this.size] = [new Costs(), {}, 0];
+    return inFlight;
   }
 
   begin(job: Omit<Attempt, "idempotencyKey">): Attempt {

@@ -92,6 +92,18 @@ export class Runner {
     }
   }
 
+  /** For runs that are in no journal any more, and would go on spending. */
+  async cancel(runIds: string[]): Promise<void> {
+    for (const id of runIds) {
+      await this.clientOf(this.options.store)
+        .run(id)
+        .cancel()
+        .catch((error: PurserError) => {
+          if (error.code !== "unknown_run") throw error;
+        });
+    }
+  }
+
   /** Works on as many items at once as there may be runs. It reads no further ahead than that. */
   async each<Item>(items: AsyncIterable<Item>, work: (item: Item) => Promise<void>): Promise<void> {
     const lanes = Array.from({ length: this.options.lanes }, async () => {

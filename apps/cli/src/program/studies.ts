@@ -11,7 +11,7 @@ function toCount(text: string): number {
 }
 
 /** Reads `0.2`, `20%` or `2e-1`. */
-function shareUpTo(most: number, remedy: string): (text: string) => number {
+export function shareUpTo(most: number, remedy: string): (text: string) => number {
   return (text) => {
     const [, digits, percent] = /^(\d*\.?\d+(?:e-\d+)?)(%?)$/.exec(text) ?? [];
     const share = digits === undefined ? Number.NaN : toExact(digits) / (percent ? 100 : 1);

@@ -44,7 +44,8 @@ export const MEASURING: Rules = {
     const { result }: Kept = ended.outcome;
     // A run of other code says nothing of this code. The first release did not note which it was.
     if (!result || (ended.code ?? job.code) !== job.code) return isNew ? undefined : { least: {} };
-    if (!wasCutShort(ended)) return undefined;
+    // That a judge failed is no finding about the role.
+    if (!wasCutShort(ended)) return job.helper && !isNew && result.stopReason !== "done" ? { least: {} } : undefined;
     const after = { runId: result.runId, spent: spentOn(ended) };
     if (!isNew) return { least: {}, after };
     const shortfall = shortfallOf(ended.outcome, ended.share);

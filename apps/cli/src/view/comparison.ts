@@ -4,8 +4,8 @@ import { count } from "./format.js";
 import { adviceLines, figure, seconds } from "./splitting.js";
 import { tableLines } from "./table.js";
 
-const percent = (share: number): string => `${(share * 100).toFixed(1)}%`;
-const points = (share: number): string => `${share > 0 ? "+" : ""}${(share * 100).toFixed(1)}`;
+export const percent = (share: number): string => `${(share * 100).toFixed(1)}%`;
+export const points = (share: number): string => `${share > 0 ? "+" : ""}${(share * 100).toFixed(1)}`;
 
 function verdictLine({ verdict, difference: { low, high } }: Comparison, tasks: number): string {
   if (verdict !== "cannot_tell") return `The ${verdict === "team" ? "team" : "single agent"} scores higher.`;
