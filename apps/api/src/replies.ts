@@ -1,4 +1,6 @@
 // The shapes of replies, for the dashboard, which imports only types.
+
+export type { SavedCase } from "@purser/client";
 export type { Figures, Trends } from "@purser/store/find/trends";
 export type { Activity } from "./activity.js";
 export type { Moment } from "./moments.js";

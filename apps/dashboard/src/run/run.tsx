@@ -22,6 +22,7 @@ import { AgentLink, type ViewProps } from "./links.js";
 import { Overview } from "./overview.js";
 import { Panel } from "./panel.js";
 import type { RunRecord } from "./record.js";
+import { SaveCase } from "./save-case.js";
 import { Standstill } from "./standstill.js";
 import { Timeline } from "./timeline.js";
 import { Verdicts } from "./verdicts.js";
@@ -112,6 +113,7 @@ function Summary({ record }: { record: RunRecord }): JSX.Element {
     <>
       <Heading title={role} note={note}>
         {record.isLive && <Cancel runId={runId} />}
+        {!record.isLive && <SaveCase runId={runId} />}
       </Heading>
       <RunActions record={record} />
       <Ending record={record} />

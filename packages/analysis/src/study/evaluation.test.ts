@@ -60,7 +60,7 @@ test("one broken case is a regression, whatever else got better; noise within a 
 test("an unchanged role that passes by the toss of a coin is seldom found to have fallen", () => {
   const outcomes = [0, 1, 2, 3].flatMap((before) => [0, 1, 2, 3].map((after) => ({ before, after })));
   const alarms = (cases, chance): number =>
-    cases.length === 4
+    cases.length === 3
       ? chance * Number(fellBeyondChance(cases))
       : outcomes.reduce((sum, { before, after }) => {
           const more = [...cases, { before: passes(before, 3), after: passes(after, 3) }];

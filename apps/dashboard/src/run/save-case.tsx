@@ -1,0 +1,75 @@
+import type { SavedCase } from "@purser/api/replies";
+import type { JSX } from "preact";
+import { useId, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { clip, visible } from "../format.js";
+import { useApi } from "../poll.js";
+import { save } from "../ui/file-link.js";
+import { Loaded } from "../ui/loaded.js";
+
+const SHOWN = 500;
+
+function CaseDialog({ runId, onClose }: { runId: string; onClose(): void }): JSX.Element {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const titleId = useId();
+  const [news, setNews] = useState("");
+  const fetched = useApi<SavedCase>(`/internal/runs/${encodeURIComponent(runId)}/case`);
+  const line = useMemo(() => (fetched.data ? `${JSON.stringify(fetched.data.case)}\n` : ""), [fetched.data]);
+  useLayoutEffect(() => dialog.current?.showModal(), []);
+
+  async function copy(): Promise<void> {
+    try {
+      await navigator.clipboard.writeText(line);
+      setNews("Copied.");
+    } catch {
+      setNews("The browser did not allow copying. Download it instead.");
+    }
+  }
+
+  return (
+    <dialog ref={dialog} class="case" aria-labelledby={titleId} onClose={onClose}>
+      <div class="stack">
+        <h2 id={titleId}>Save as a case</h2>
+        <Loaded from={fetched}>
+          {({ role, notes }) => (
+            <>
+              <p>
+                Add this line to the cases of <strong>{role}</strong>, and <code>purser eval</code> will run it again.
+              </p>
+              <code class="line">{visible(clip(line.trim(), SHOWN))}</code>
+              {notes.map((note) => (
+                <p key={note} class="muted">
+                  {note}
+                </p>
+              ))}
+            </>
+          )}
+        </Loaded>
+        <footer>
+          <span role="status">{news}</span>
+          <button type="button" onClick={() => dialog.current?.close()}>
+            Close
+          </button>
+          <button type="button" disabled={!line} onClick={() => save(new Blob([line]), `${runId}.jsonl`)}>
+            Download
+          </button>
+          <button type="button" class="solid" disabled={!line} onClick={copy}>
+            Copy the line
+          </button>
+        </footer>
+      </div>
+    </dialog>
+  );
+}
+
+/** Gives a run that has ended as a line of a cases file. */
+export function SaveCase({ runId }: { runId: string }): JSX.Element {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <>
+      <button type="button" onClick={() => setOpen(true)}>
+        Save as a case
+      </button>
+      {isOpen && <CaseDialog runId={runId} onClose={() => setOpen(false)} />}
+    </>
+  );
+}
