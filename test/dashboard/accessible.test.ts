@@ -49,4 +49,5 @@ test("the fleet, the lists and each view of a run are accessible, and fit a phon
     await page.setViewportSize({ width: 390, height: 800 });
     expect(await page.evaluate("document.documentElement.scrollWidth"), view).toBe(390);
   }
+  await expectAccessible(page);
 });

@@ -1,7 +1,7 @@
 import type { Breaker } from "@purser/store/fleet/controls";
 import type { JSX } from "preact";
 import { useMay } from "../api.js";
-import { count, dateTime } from "../format.js";
+import { count, dateTime, visible } from "../format.js";
 import { act, useApi } from "../poll.js";
 import { Confirm } from "../ui/confirm.js";
 import { Loaded } from "../ui/loaded.js";
@@ -15,7 +15,7 @@ function BreakerRow({ role, kind, name, tenant, isShared, failures, state, openU
         <strong>{name}</strong> <span class="muted">{kind}</span>
       </td>
       <td>
-        {role} <span class="muted">{isShared ? "every tenant" : tenant}</span>
+        {role} <span class="muted">{isShared ? "every tenant" : visible(tenant ?? "")}</span>
       </td>
       <td title={openUntil ? `Until ${dateTime(openUntil)}` : undefined}>
         <Status of={state} />
@@ -49,7 +49,7 @@ export function Breakers(): JSX.Element {
               A tool or model appears here when its last call failed.
             </Empty>
           ) : (
-            <Table columns={["Name", "Role", "State", ">Failures", ""]}>
+            <Table wraps columns={["Name", "Role", "State", ">Failures", ""]}>
               {items.map((one) => (
                 <BreakerRow key={`${one.role} ${one.kind} ${one.name} ${one.isShared} ${one.tenant}`} {...one} />
               ))}

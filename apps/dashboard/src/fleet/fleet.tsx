@@ -88,7 +88,7 @@ export function Fleet({ overview }: { overview: Fetched<Overview> }): JSX.Elemen
   const spend = useSpend().data;
   return (
     <>
-      <Heading title="Fleet" note={version && `version ${version}`}>
+      <Heading title="Fleet" note={version && version !== "unversioned" && `version ${version}`}>
         {whole && <Terminate live={live} />}
         {whole && <SwitchButton of={whole} />}
       </Heading>

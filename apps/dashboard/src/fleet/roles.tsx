@@ -20,6 +20,7 @@ export function Roles({ roles, switches, spent: total }: Overview): JSX.Element 
   return (
     <Card title="Roles" aside="Depth is the turns that are due or running. A run counts under its first role.">
       <Table
+        wraps
         columns={[
           "Role",
           ">Workers",

@@ -7,7 +7,7 @@ export function Shards({ shards }: Overview): JSX.Element | null {
   if (shards.length < 2) return null;
   return (
     <Card title="Shards" aside="Each run lives on one">
-      <Table columns={["Shard", "State", "Node", "Key prefix", ">Live runs"]}>
+      <Table wraps columns={["Shard", "State", "Node", "Key prefix", ">Live runs"]}>
         {shards.map(({ shard, isUp, node = "unknown", prefix, live }) => (
           <tr key={shard}>
             <td>

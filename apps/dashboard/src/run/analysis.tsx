@@ -26,7 +26,7 @@ interface TopProps<Item> {
   /** What a row is about, so that it keeps the focus when it changes rank. */
   keyOf(item: Item): string;
   children(item: Item): ComponentChildren;
-  /** Rows for the end. */
+  /** Rows of sums, for which it stays in columns even on a phone. */
   foot?: ComponentChildren;
 }
 
@@ -35,7 +35,7 @@ function Top<Item>({ title, columns, of, limit = ROWS, keyOf, children, foot }: 
   if (of.length === 0) return null;
   return (
     <Card title={title} aside={of.length > limit && `The top ${limit}`}>
-      <Table columns={columns}>
+      <Table columns={columns} wraps={!foot}>
         {of.slice(0, limit).map((item) => (
           <tr key={keyOf(item)}>{children(item)}</tr>
         ))}

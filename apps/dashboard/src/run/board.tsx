@@ -79,7 +79,7 @@ export function Board({ record, query }: ViewProps): JSX.Element {
               {page.items.length === 0 ? (
                 <Empty icon="fleet" title="Nothing has been written to the board" />
               ) : (
-                <Table columns={["Key", "Value", "Writer", ">At", "Kind", ">Version"]}>
+                <Table wraps columns={["Key", "Value", "Writer", ">At", "Kind", ">Version"]}>
                   {page.items.map((entry) => (
                     <tr key={entry.key} class="tall">
                       {write(
@@ -109,7 +109,7 @@ export function Board({ record, query }: ViewProps): JSX.Element {
               {page.items.length === 0 ? (
                 <Empty icon="check" title="No write was refused" />
               ) : (
-                <Table columns={["Key", "Refused value", "Writer", ">At", "Why"]}>
+                <Table wraps columns={["Key", "Refused value", "Writer", ">At", "Why"]}>
                   {page.items.map((conflict, index) => (
                     <tr key={`${query.conflictsAfter} ${index}`} class="tall">
                       {write(conflict, conflict.at)}

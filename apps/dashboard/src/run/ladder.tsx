@@ -62,7 +62,7 @@ function Claims({ verdict, claims }: { verdict: Verdict; claims: Claim[] }): JSX
   const keyOf = ({ agent, conclusion }: Claim): string => JSON.stringify([agent, conclusion]);
   const lost = new Map(verdict.rejected.map(({ claim, why }) => [keyOf(claim), why]));
   return (
-    <Table columns={["Claim of", "Conclusion", ">Confidence", "Evidence", ">Ruling"]}>
+    <Table wraps columns={["Claim of", "Conclusion", ">Confidence", "Evidence", ">Ruling"]}>
       {claims.slice(0, SHOWN).map((claim, index) => (
         <tr key={index} class="tall">
           <td>

@@ -36,7 +36,7 @@ export function Moments({ record }: { record: RunRecord }): JSX.Element | null {
   const first = Math.max(0, moments.length - SHOWN);
   return (
     <Card title="Messages and events" aside={moments.length > SHOWN && `The last ${SHOWN} of ${count(moments.length)}`}>
-      <Table columns={["From", "What", ""]}>
+      <Table wraps columns={["From", "What", ""]}>
         {moments.slice(first).map((moment, index) => (
           <tr key={first + index}>
             <td>{moment.agent === CLIENT ? "The client" : <AgentLink id={moment.agent} />}</td>

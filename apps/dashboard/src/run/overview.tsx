@@ -24,7 +24,7 @@ function Listing({ title, heading, of, children }: ListingProps): JSX.Element | 
   if (of.length === 0) return null;
   return (
     <Card title={title} aside={of.length > LISTED && `The first ${LISTED} of ${count(of.length)}`}>
-      <Table columns={["Agent", heading]}>
+      <Table wraps columns={["Agent", heading]}>
         {of.slice(0, LISTED).map((item) => (
           <tr key={`${item.callId} ${item.url ?? (item.type === "source" && item.text)}`}>
             <td>
@@ -74,7 +74,7 @@ export function Overview({ record, query }: ViewProps): JSX.Element {
             warnings.length > WARNINGS_SHOWN && `The first ${WARNINGS_SHOWN} of ${plural(warnings.length, "warning")}`
           }
         >
-          <Table columns={["Agent", "Warning", ""]}>
+          <Table wraps columns={["Agent", "Warning", ""]}>
             {warnings.slice(0, WARNINGS_SHOWN).map(({ agent, code, message }, index) => (
               <tr key={index}>
                 <td>

@@ -80,6 +80,19 @@ function AboutAgent({ record, agent }: { record: RunRecord; agent: Agent }): JSX
           <a href={linkTo(runPath(record.latest.run.runId, "/envelopes"), { party: id })}>To and from it</a>
         </Fact>
       </dl>
+      <Few title="Its running tools" of={runningIn([agent])}>
+        {(call) => <RunningTool of={call} />}
+      </Few>
+      <Few title="Waited for" of={waits.toSorted((one, other) => one.from - other.from)}>
+        {(wait) => (
+          <>
+            <span class="grow value">
+              {wait.on && wait.lease === undefined ? <AgentLink id={wait.on} /> : subjectOf(wait)}
+            </span>
+            <span class="muted num">{outcomeOf(wait, until, !end && record.isLive)}</span>
+          </>
+        )}
+      </Few>
       {order && (
         <Section title="Task">
           <EnvelopeLink to={order} />
@@ -98,9 +111,6 @@ function AboutAgent({ record, agent }: { record: RunRecord; agent: Agent }): JSX
           </Whole>
         </Section>
       )}
-      <Few title="Its running tools" of={runningIn([agent])}>
-        {(call) => <RunningTool of={call} />}
-      </Few>
       {reasoning && (
         <Section title="Latest reasoning">
           <span class="muted value">{visible(`${reasoning.isCut ? "…" : ""}${reasoning.text.toWellFormed()}`)}</span>
@@ -108,16 +118,6 @@ function AboutAgent({ record, agent }: { record: RunRecord; agent: Agent }): JSX
       )}
       <Few title="Its sources" of={sourcesIn([agent])}>
         {(source) => <Source of={source} />}
-      </Few>
-      <Few title="Waited for" of={waits.toSorted((one, other) => one.from - other.from)}>
-        {(wait) => (
-          <>
-            <span class="grow value">
-              {wait.on && wait.lease === undefined ? <AgentLink id={wait.on} /> : subjectOf(wait)}
-            </span>
-            <span class="muted num">{outcomeOf(wait, until, !end && record.isLive)}</span>
-          </>
-        )}
       </Few>
       <Few title="Calls, newest first" of={calls.toReversed()}>
         {({ name, kind, amounts, estimated }) => (

@@ -1,6 +1,6 @@
 import type { Balance, Dimension } from "@purser/core";
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { amount, UNITS, visible, words } from "../format.js";
 import { Icon, type IconName } from "./icon.js";
 import { Scroller } from "./scroller.js";
@@ -132,11 +132,25 @@ export function Notice({ tone, title, children }: Parent & { tone: Tone; title: 
   );
 }
 
-/** A heading that starts with `>` is over numbers, and is set to the right. */
-export function Table({ columns, children }: Parent & { columns: (string | false)[] }): JSX.Element {
+interface TableProps extends Parent {
+  /** A heading that starts with `>` is over numbers, and is set to the right. */
+  columns: (string | false)[];
+  /** On a phone, each row wraps and its cells carry their headings. Otherwise the table scrolls sideways. */
+  wraps?: boolean;
+}
+
+export function Table({ columns, wraps, children }: TableProps): JSX.Element {
+  const table = useRef<HTMLTableElement>(null);
+  useLayoutEffect(() => {
+    if (!wraps) return;
+    const [head, ...rows] = table.current?.rows ?? [];
+    for (const cell of rows.flatMap((row) => [...row.cells])) {
+      cell.dataset.heading = (cell.colSpan === 1 && head?.cells[cell.cellIndex]?.textContent) || "";
+    }
+  });
   return (
     <Scroller look="scroll-x">
-      <table>
+      <table ref={table} class={wraps ? "wraps" : undefined}>
         <thead>
           <tr>
             {columns.map((name, index) =>
