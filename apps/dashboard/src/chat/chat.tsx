@@ -6,6 +6,7 @@ import { NoRoles, type Role, RoleChoice, useForms } from "../form/roles.js";
 import { randomId } from "../form/submit.js";
 import { plural, visible } from "../format.js";
 import { adjust, linkTo, type Place } from "../place.js";
+import { FilesOf } from "../ui/file-link.js";
 import { Loaded } from "../ui/loaded.js";
 import { Empty, Heading } from "../ui/parts.js";
 import { Composer } from "./composer.js";
@@ -141,7 +142,9 @@ export function Chat({ query }: Pick<Place, "query">): JSX.Element {
                 {named("thread", "Thread", "A new one")}
                 {!isBound && named("tenant", "Tenant", "None")}
               </div>
-              <Conversation key={JSON.stringify([name, tenant])} role={role} name={name} tenant={tenant} />
+              <FilesOf.Provider value={tenant}>
+                <Conversation key={JSON.stringify([name, tenant])} role={role} name={name} tenant={tenant} />
+              </FilesOf.Provider>
             </div>
           );
         }}

@@ -6,6 +6,7 @@ import { useMay } from "../api.js";
 import { ago, duration, visible } from "../format.js";
 import { linkTo } from "../place.js";
 import { useApi } from "../poll.js";
+import { FilesOf } from "../ui/file-link.js";
 import { Badge } from "../ui/parts.js";
 import { Value } from "../ui/value.js";
 import { type Way, waysToAnswer } from "./answers.js";
@@ -56,63 +57,65 @@ export function Question({ approval, isListed, isAlone, children }: QuestionProp
       aria-label={titleOf(approval)}
       tabIndex={-1}
     >
-      <header>
-        {children}
-        <h2 class="grow">{titleOf(approval)}</h2>
-        {tenant && <Badge>{visible(tenant)}</Badge>}
-      </header>
-      <div class="columns padded">
-        <div>
-          <h3>Summary</h3>
-          <Value of={summary} />
-        </div>
-        {args !== undefined && (
+      <FilesOf.Provider value={tenant}>
+        <header>
+          {children}
+          <h2 class="grow">{titleOf(approval)}</h2>
+          {tenant && <Badge>{visible(tenant)}</Badge>}
+        </header>
+        <div class="columns padded">
           <div>
-            <h3>{approval.kind === "conflict" ? "Claims" : "Arguments"}</h3>
-            <Value of={args} />
+            <h3>Summary</h3>
+            <Value of={summary} />
           </div>
-        )}
-      </div>
-      {isAlone && decision && <DecisionFacts of={approval} decision={decision} at={known.current?.decidedAt} />}
-      <footer>
-        <span class="muted cut about">
-          <a href={linkTo(`/runs/${runId}`, { agent })}>Run {runId.slice(0, 8)}</a> ·{" "}
-          <a href={link}>asked {ago(createdAt)}</a>
-          {!isClosed && ` · expires in ${duration(expiresAt - Date.now())}`}
-        </span>
-        <div class="overlaid">
-          <div class="ways">
-            {!mayDecide && <span class="muted">Deciding needs the scope "approve".</span>}
-            {mayDecide && budget && !mayRun && <span class="muted">Adding to a budget needs the scope "run".</span>}
-            {mayDecide &&
-              waysToAnswer(approval, mayRun).map((one) => (
-                <button key={one.verb} type="button" class={one.isMain && "solid"} onClick={() => setWay(one)}>
-                  {one.verb}
-                </button>
-              ))}
-          </div>
-          <div class="outcome" aria-live="polite">
-            {decision ? (
-              <a class={`cut ink ${toneFor(decision)}`} href={link}>
-                {verdictBy(approval, decision)}
-              </a>
-            ) : (
-              (isGone || (way?.needsSchema && error)) && (
-                <span class="cut muted">{isGone ? "Its run has been deleted." : error?.message}</span>
-              )
-            )}
-          </div>
+          {args !== undefined && (
+            <div>
+              <h3>{approval.kind === "conflict" ? "Claims" : "Arguments"}</h3>
+              <Value of={args} />
+            </div>
+          )}
         </div>
-      </footer>
-      {way && (!way.needsSchema || known.current) && (
-        <way.Form
-          to={{ ...approval, ...known.current }}
-          verb={way.verb}
-          decision={decision}
-          onDecided={setOwn}
-          onClose={() => setWay(undefined)}
-        />
-      )}
+        {isAlone && decision && <DecisionFacts of={approval} decision={decision} at={known.current?.decidedAt} />}
+        <footer>
+          <span class="muted cut about">
+            <a href={linkTo(`/runs/${runId}`, { agent })}>Run {runId.slice(0, 8)}</a> ·{" "}
+            <a href={link}>asked {ago(createdAt)}</a>
+            {!isClosed && ` · expires in ${duration(expiresAt - Date.now())}`}
+          </span>
+          <div class="overlaid">
+            <div class="ways">
+              {!mayDecide && <span class="muted">Deciding needs the scope "approve".</span>}
+              {mayDecide && budget && !mayRun && <span class="muted">Adding to a budget needs the scope "run".</span>}
+              {mayDecide &&
+                waysToAnswer(approval, mayRun).map((one) => (
+                  <button key={one.verb} type="button" class={one.isMain && "solid"} onClick={() => setWay(one)}>
+                    {one.verb}
+                  </button>
+                ))}
+            </div>
+            <div class="outcome" aria-live="polite">
+              {decision ? (
+                <a class={`cut ink ${toneFor(decision)}`} href={link}>
+                  {verdictBy(approval, decision)}
+                </a>
+              ) : (
+                (isGone || (way?.needsSchema && error)) && (
+                  <span class="cut muted">{isGone ? "Its run has been deleted." : error?.message}</span>
+                )
+              )}
+            </div>
+          </div>
+        </footer>
+        {way && (!way.needsSchema || known.current) && (
+          <way.Form
+            to={{ ...approval, ...known.current }}
+            verb={way.verb}
+            decision={decision}
+            onDecided={setOwn}
+            onClose={() => setWay(undefined)}
+          />
+        )}
+      </FilesOf.Provider>
     </article>
   );
 }

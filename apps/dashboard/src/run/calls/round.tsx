@@ -1,4 +1,5 @@
 import type { BookedCall, Call, CallSummary, RecordedRequest } from "@purser/core";
+import { endOf } from "@purser/core/text";
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { count, duration, visible, withUnit, words } from "../../format.js";
@@ -53,9 +54,7 @@ function Figures({ of, reply }: { of: CallSummary; reply: Call["reply"] }): JSX.
 
 function Streaming({ text, reasoning }: Saying): JSX.Element {
   const tail = (all: string): JSX.Element => (
-    <span class="value">
-      {visible(all.length > TAIL_SHOWN ? `…${all.slice(-TAIL_SHOWN).replace(/^\p{Cs}/u, "")}` : all)}
-    </span>
+    <span class="value">{visible(all.length > TAIL_SHOWN ? `…${endOf(all, TAIL_SHOWN)}` : all)}</span>
   );
   return (
     <>
