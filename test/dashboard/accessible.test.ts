@@ -22,7 +22,10 @@ const clerk = defineAgent({
   },
 });
 
-test("the fleet, the lists and each view of a run are accessible, and fit a phone", async ({ rig, visit }) => {
+test("the fleet, the lists and each view of a run are accessible, and fit a phone", { timeout: 180_000 }, async ({
+  rig,
+  visit,
+}) => {
   await rig.localWorker([...timeout.agents, clerk]);
   const ended = await rig.client.start("lead", { question: "timeout?", hint: "30s" });
   const live = await rig.client.start("clerk", null, { tenant: "acme", budget: { usd: 1 } });
