@@ -55,7 +55,10 @@ Regressed. 1 case got worse by "exact".`);
   expect(read("base.json")).toBe(baseline);
 
   const lenient = ["--baseline", "base.json", "--tolerance", "0", "--resume"];
-  expect(await evaluate(...lenient)).toMatchObject({ code: 0, verdict: "passed" });
+  expect(await purser([...EVAL, ...lenient])).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("Passed. It compared all but 2 cases."),
+  });
   expect(await evaluate(...lenient, "--min-score", "61%")).toMatchObject({ code: 1, verdict: "failed" });
   expect(calls()).toHaveLength(15);
 });

@@ -71,6 +71,7 @@ export function evaluationLines(report: Report): string[] {
   const { role, cases, repeat, unscored, imperfect, verdict, problems } = report;
   const partly =
     unscored.length > 0 ? ` Only ${cases - unscored.length} could be scored, and the figures are of those.` : "";
+  const unpaired = verdict === "passed" ? cases - (report.baseline?.paired ?? cases) : 0;
   const misses = imperfect.map(({ id, scores, runId }) => [
     id,
     Object.entries(scores)
@@ -83,7 +84,13 @@ export function evaluationLines(report: Report): string[] {
     figures(report),
     misses.length > 0 ? ["Short of full marks:", ...indented(firstOf(tableLines(misses)))] : [],
     baselineLines(report),
-    [[VERDICTS[verdict], ...problems].join(" ")],
+    [
+      [
+        VERDICTS[verdict],
+        ...problems,
+        ...(unpaired > 0 ? [`It compared all but ${count(unpaired, "case")}.`] : []),
+      ].join(" "),
+    ],
   ];
   return sections.flatMap((lines) => (lines.length > 0 ? ["", ...lines] : [])).slice(1);
 }
