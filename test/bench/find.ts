@@ -1,4 +1,5 @@
 // How long a filtered page of runs, and the charts, take through the API when the fleet keeps a million runs.
+import { readFileSync } from "node:fs";
 import { newRunId } from "@purser/store/shards/layout";
 import { backfill, type Seed, seedRuns } from "../find/seed.js";
 import { quantile, seeded } from "./figures.js";
@@ -10,6 +11,12 @@ const [DAY_MS, WEEK_MS] = [86_400_000, 7 * 86_400_000];
 const random = seeded("find");
 /** Low numbers are far commoner than high ones. */
 const skewed = (count: number): number => Math.floor(count * random() ** 4);
+
+/** Linux only, where a tick is 10 ms. */
+function cpuMsOf(pid: number): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
+  return 10 * (Number(fields[11]) + Number(fields[12]));
+}
 
 function seedOf(number: number, now: number): Seed {
   const seed = {
@@ -78,9 +85,11 @@ async function* measure(pattern: RegExp, { client, store, start, redisBytes }) {
 
   const api = await start(["api", "--port", "0"]);
   const { url } = api.logs.find(({ msg }) => msg === "listening");
+  const redisPid = Number(/process_id:(\d+)/.exec(await redis.info("server"))[1]);
   async function time(path: string, query: object, check: (reply) => boolean): Promise<string> {
     await redis.slowlog("RESET");
     const all: number[] = [];
+    const cpuBefore = cpuMsOf(api.pid) + cpuMsOf(redisPid);
     for (let tried = 0; tried < TRIES; tried++) {
       const began = performance.now();
       const reply = await (await fetch(`${url}${path}?${new URLSearchParams({ ...query })}`)).json();
@@ -88,9 +97,10 @@ async function* measure(pattern: RegExp, { client, store, start, redisBytes }) {
       if (!check(reply))
         throw new Error(`A wrong reply to ${JSON.stringify(query)}: ${JSON.stringify(reply).slice(0, 300)}`);
     }
+    const cpuMs = Math.round((cpuMsOf(api.pid) + cpuMsOf(redisPid) - cpuBefore) / TRIES);
     const longestMs = Math.max(0, ...(await redis.slowlog("GET", -1)).map(([, , micros]) => micros)) / 1_000;
     const [median, slowest] = [0.5, 1].map((share) => Math.round(quantile(all, share)));
-    return `median ${median} ms, slowest ${slowest} ms; Redis's longest command ${longestMs.toFixed(1)} ms`;
+    return `median ${median} ms, slowest ${slowest} ms; ${cpuMs} ms of CPU in the API and Redis; Redis's longest command ${longestMs.toFixed(1)} ms`;
   }
   for (const [name, [query, runs]] of Object.entries(rowsOf(now, oldId))) {
     // With fewer runs, a page may rightly be short.

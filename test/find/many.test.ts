@@ -76,6 +76,13 @@ test("among thousands of runs on two shards, each filter finds just its runs in 
   expect(await idsOf({ state: "live" })).toEqual([]);
   expect(await idsOf({ role: "nobody" })).toEqual([]);
 
+  const recent = await readTrends(store, { stepMs: HOUR_MS / 4, steps: 24, zoneHours: 0 }, { tenant: "acme" });
+  for (const { at, runs } of recent.steps)
+    expect(runs).toBe(wanted({ tenant: "acme", since: at, until: at + HOUR_MS / 4 }).length);
+  expect(await store.home.redis.pttl(`${store.home.prefix}tallies:${Math.floor(now / HOUR_MS) - 1}`)).toBeGreaterThan(
+    6 * HOUR_MS,
+  );
+
   for (const whose of [{}, { tenant: "bolt" }, { tenant: "acme", role: "clerk" }]) {
     const { steps, total, roles, isPartial } = await readTrends(store, span, whose);
     const own = all.filter((seed) => isMatch(seed, whose));

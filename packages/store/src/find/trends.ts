@@ -68,7 +68,7 @@ function figuresOf(tallies: Tally[]): Figures {
 }
 
 interface Span {
-  /** A multiple of five minutes. */
+  /** Whole hours; or a multiple of five minutes, if the steps come to no more than six hours. */
   stepMs: number;
   steps: number;
   /** How many whole hours the reader's clock is ahead of UTC, so that a step of a day begins at the reader's midnight. */
