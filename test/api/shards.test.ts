@@ -46,7 +46,9 @@ test("lists name the shard that they leave out, and what needs it is refused wit
   for (const api of [before, await apiOf(rig)]) {
     const runs = await api.call("listRuns", { as: "acme" });
     expect([runs.body.items.map(({ runId }) => runId), runs.headers.get(HEADER)]).toEqual([[kept.id], "1"]);
-    for (const name of ["listApprovals", "listBreakers", "getDepth", "getOverview", "listShards"]) {
+    const found = await api.call("listRuns", { query: { role: "desk", state: "queued" } });
+    expect([found.body.items.map(({ runId }) => runId), found.headers.get(HEADER)]).toEqual([[kept.id], "1"]);
+    for (const name of ["getTrends", "listApprovals", "listBreakers", "getDepth", "getOverview", "listShards"]) {
       const { outcome, headers } = await api.call(name, desk);
       expect([name, outcome, headers.get(HEADER)]).toEqual([name, "200", "1"]);
     }

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { defineAgent, defineTool, type Tool } from "purser";
 import { expect } from "vitest";
 import { z } from "zod";
+import { hasTrueRow } from "../find/rows.js";
 import { eventually } from "../support/eventually.js";
 import { untilAborted } from "../support/gate.js";
 import { codeOf } from "../support/in-process.js";
@@ -29,6 +30,7 @@ async function refundOn(rig: Rig, first: Partial<Tool>, args: object = { amount:
   async function ending() {
     const isOver = async () => ["ended", "parked"].includes((await run.status()).state);
     await eventually(() => rig.advanceClock(HOUR_MS / 20).then(isOver)).toBe(true);
+    await eventually(async () => hasTrueRow(rig.store, await run.status())).toBe(true);
     return (await run.status()).state === "parked" ? "parked" : outputOf(run);
   }
   const decide = async (decision) => rig.client.approvals.decide((await rig.questions(1))[0].id, decision);

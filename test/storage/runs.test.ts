@@ -3,12 +3,14 @@ import { join } from "node:path";
 import { openClient } from "@purser/client";
 import { startSupervisor } from "@purser/control";
 import { createLogger } from "@purser/core/log";
+import { readTrends } from "@purser/store/find/trends";
 import { listRuns } from "@purser/store/run/runs";
 import { readEvents } from "@purser/store/run/streams";
 import { Store } from "@purser/store/store";
 import { defineAgent, defineFleet, defineTool } from "purser";
 import { testFleet } from "purser/testing";
 import { expect, onTestFinished, vi } from "vitest";
+import { hasTrueRow } from "../find/rows.js";
 import { collect, eventually } from "../support/eventually.js";
 import { gate } from "../support/gate.js";
 import { codeOf } from "../support/in-process.js";
@@ -204,6 +206,9 @@ test.for(["after", "during"])("a cost that is reported %s the move is booked, an
 
   expect(await rig.ledger(run)).toMatchObject([...ledger, { kind: "correction", amounts: { usd: -750_000_000 } }]);
   expect(await rig.envelopes(run)).toMatchObject([...envelopes, { payload: { late: "slow" } }]);
+  expect(await hasTrueRow(rig.store, await run.status())).toBe(true);
+  const { total } = await readTrends(rig.store, { stepMs: HOUR_MS, steps: 9, zoneHours: 0 }, {});
+  expect(total).toMatchObject({ runs: 1, usd: 0.25 });
   await run.delete();
   expect(await traces(rig.store, run.id)).toEqual([]);
 });

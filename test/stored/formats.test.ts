@@ -1,12 +1,11 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { sievesOf, siftBlocks } from "@purser/store/find/columns";
-import { queryOf } from "@purser/store/find/query";
 import { readTrends } from "@purser/store/find/trends";
 import { grow } from "@purser/store/shards/growth";
 import { testFleet } from "purser/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { shell } from "../cli/helpers.js";
+import { hasTrueRow } from "../find/rows.js";
 import { backfill } from "../find/seed.js";
 import { collect } from "../support/eventually.js";
 import type { Rig } from "../support/rig.js";
@@ -84,26 +83,7 @@ describe.each(readdirSync(import.meta.dirname).filter((name) => /^format-\d+$/.t
 
     await client.tenant("other").setCaps({});
     await store.every(backfill);
-    const { blocks, statuses } = await readIndex();
-    for (const { runId, role, tenant, thread, state, stopReason, budget } of await collect(client.runs())) {
-      const { spent } = budget.usd;
-      const query = queryOf({
-        id: runId,
-        role,
-        tenant,
-        thread,
-        state,
-        stopReason: stopReason ?? undefined,
-        minUsd: spent,
-        maxUsd: spent,
-      });
-      const numbers = blocks.map(({ block }) => block);
-      const rows = await siftBlocks(await store.shardOf(runId), numbers, sievesOf(query, statuses), {
-        ...query,
-        enough: 9,
-      });
-      expect(rows.map(({ id }) => id)).toEqual([runId]);
-    }
+    for await (const run of client.runs()) expect(await hasTrueRow(store, run), run.runId).toBe(true);
     const { total } = await readTrends(store, { stepMs: 3_600_000, steps: 24, zoneHours: 0 }, {});
     expect(total.runs).toBe((await collect(client.runs({ state: "ended" }))).length);
   });
