@@ -29,16 +29,12 @@ export function tagOf(name: string): number {
   return hash("sha1", name, "buffer").readUInt32BE();
 }
 
-/** A test of the value that begins at `offset` in one column. */
-type Sieve = [column: Column, passes: (values: DataView, offset: number) => boolean];
-
-const uint48 = (values: DataView, offset: number): number =>
-  values.getUint16(offset) * 2 ** 32 + values.getUint32(offset + 2);
+/** Keeps the rows whose status has a 1 in `isWanted`, or whose value is in a range. Of an id, that is its first 32 bits. */
+type Sieve = { column: "status"; isWanted: Uint8Array } | { column: Column; least: number; most: number };
 
 function idSieve(prefix: string): Sieve {
-  const digits = prefix.slice(0, 8);
-  const [wanted, unused] = [Number.parseInt(digits, 16), 32 - 4 * digits.length];
-  return ["id", (values, offset) => values.getUint32(offset) >>> unused === wanted];
+  const padded = (digit: string): number => Number.parseInt(prefix.slice(0, 8).padEnd(8, digit), 16);
+  return { column: "id", least: padded("0"), most: padded("f") };
 }
 
 function statusSieve(query: Query, statuses: string[]): Sieve {
@@ -47,23 +43,20 @@ function statusSieve(query: Query, statuses: string[]): Sieve {
     const isLive = LIVE_STATES.includes(status);
     return Number(code > 0 && hasStatus(query, isLive ? status : "ended", isLive ? undefined : status));
   });
-  return ["status", (values, offset) => isWanted[values.getUint8(offset)] === 1];
+  return { column: "status", isWanted };
 }
 
-/** The narrowest column comes first, and then those that leave fewest rows. A block with none left is read no further. */
+/** Those that are likely to leave fewest rows come first, since a block with none left is read no further. */
 export function sievesOf(query: Query, statuses: string[]): Sieve[] {
-  const sieves = [statusSieve(query, statuses)];
-  if (query.id) sieves.push(idSieve(query.id));
+  const sieves = query.id ? [idSieve(query.id)] : [];
   for (const column of ["thread", "tenant", "role"] as const) {
     const name = query[column];
-    const tag = name === undefined ? undefined : tagOf(name);
-    if (tag !== undefined) sieves.push([column, (values, offset) => values.getUint32(offset) === tag]);
+    if (name !== undefined) sieves.push({ column, least: tagOf(name), most: tagOf(name) });
   }
-  if (query.cost) {
-    const [least, most] = [Math.min(query.cost[0], MOST_NANO_USD), query.cost[1]];
-    sieves.push(["usd", (values, offset) => uint48(values, offset) >= least && uint48(values, offset) <= most]);
-  }
-  return sieves;
+  if (query.cost) sieves.push({ column: "usd", least: Math.min(query.cost[0], MOST_NANO_USD), most: query.cost[1] });
+  // The status is the narrowest column. If any will do, it only drops the rows that are empty.
+  const status = statusSieve(query, statuses);
+  return (query.state ?? query.stopReason) ? [status, ...sieves] : [...sieves, status];
 }
 
 /** A column ends at its last value that is not zero, so each is filled out to a whole block. */
@@ -78,12 +71,30 @@ async function readColumn(shard: Shard, blocks: number[], column: Column): Promi
   return stored.map((part) => (part?.length === bytes ? part : Buffer.concat([part ?? Buffer.alloc(0)], bytes)));
 }
 
-function sift(rows: Uint16Array, stored: Buffer, [column, passes]: Sieve): Uint16Array {
-  const [values, width] = [new DataView(stored.buffer, stored.byteOffset, stored.length), WIDTHS[column]];
+/** Its loops run once for each run that a fleet keeps, so they call nothing. */
+function sift(rows: Uint16Array, stored: Buffer, sieve: Sieve): Uint16Array {
   const kept = new Uint16Array(rows.length);
   let count = 0;
-  for (let at = 0; at < rows.length; at++)
-    if (passes(values, (rows[at] as number) * width)) kept[count++] = rows[at] as number;
+  if ("isWanted" in sieve) {
+    const { isWanted } = sieve;
+    for (let at = 0; at < rows.length; at++) {
+      const row = rows[at] as number;
+      if (isWanted[stored[row] as number] === 1) kept[count++] = row;
+    }
+    return kept.subarray(0, count);
+  }
+  const { column, least, most } = sieve;
+  const [values, width, isWide] = [
+    new DataView(stored.buffer, stored.byteOffset, stored.length),
+    WIDTHS[column],
+    column === "usd",
+  ];
+  for (let at = 0; at < rows.length; at++) {
+    const row = rows[at] as number;
+    const high = values.getUint32(row * width);
+    const value = isWide ? high * 2 ** 16 + values.getUint16(row * width + 4) : high;
+    if (value >= least && value <= most) kept[count++] = row;
+  }
   return kept.subarray(0, count);
 }
 
@@ -110,7 +121,7 @@ export async function siftBlocks(
       column,
     );
   for (const sieve of sieves) {
-    const columns = await read(sieve[0]);
+    const columns = await read(sieve.column);
     left = left.map(({ block, rows }, at) => ({ block, rows: sift(rows, columns[at] as Buffer, sieve) }));
     left = left.filter(({ rows }) => rows.length > 0);
   }

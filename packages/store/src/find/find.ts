@@ -9,6 +9,7 @@ import { matches, type Query, queryOf } from "./query.js";
 /** The most runs that one script reads. If there are no more than this to choose from, the index is not worth reading. */
 const BATCH = 200;
 const MOST_BLOCKS_AT_ONCE = 64;
+const SHORTEST_ID = 20;
 
 /** The newest `count` runs after a place that the index cannot rule out. It reads more blocks at once, the further it has to look. */
 async function candidates(
@@ -39,6 +40,8 @@ async function readSome(
   after: ListPlace,
   count: number,
 ): Promise<{ runs: RunRecord[]; next?: ListPlace }> {
+  const [named] = query.id && query.id.length >= SHORTEST_ID ? await shard.call("readRuns", { ids: [query.id] }) : [];
+  if (named) return { runs: newestFirst(after, placeOf(named)) < 0 ? [named] : [] };
   const { from, to: _, tenant, ...others } = query;
   const isPlainList = Object.values(others).every((value) => value === undefined);
   const head = isPlainList ? undefined : await shard.call("readIndex", { from, to: after.at, tenant });
