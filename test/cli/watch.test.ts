@@ -48,8 +48,11 @@ test("from init, an edited prompt reaches the model with no restart, and a call 
   for (const draft of ["A", "Ans", "Answer in French."])
     writeFileSync(path, starter.replace("Search the handbook,", draft));
   await up.reloaded();
-  await (await client.start("lead", { questions: ["quick"] })).result();
+  const quick = await client.start("lead", { questions: ["quick"] });
+  await quick.result();
   expect(provider.calls[1]?.system).toContain("Answer in French.");
+  const shown = await fetch(new URL(`/v1/runs/${quick.id}/calls/${(await quick.calls())[0]?.id}`, url));
+  expect((await shown.json()).request.system).toBe(provider.calls[1]?.system);
   held.open();
   expect((await slow.result()).output).toEqual(["answer to slow"]);
   expect(provider.calls).toHaveLength(2);

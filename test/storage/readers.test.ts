@@ -13,7 +13,10 @@ test("each route that reads a sealed run, and its export, give the same once it 
   await run.result();
   await rig.moveClock(61_000).then(() => purgeAll(rig.store));
   const api = await starting;
-  const routes = ROUTES.filter(({ method, path }) => method === "GET" && path.startsWith("/runs"));
+  // Only a replay has a difference.
+  const routes = ROUTES.filter(
+    ({ method, path, name }) => method === "GET" && path.startsWith("/runs") && name !== "getDifference",
+  );
   expect(routes.length).toBeGreaterThan(7);
 
   const [call] = await run.calls();
