@@ -172,6 +172,84 @@ test("forks store neither their parent's conversation nor its system prompt agai
   expect(await recordedBytes(rig)).toBeLessThan(30_000);
 });
 
+for (const [kind, testOf] of Object.entries({ plain: test, sealed: sealedTest })) {
+  testOf(`a ${kind} agent's parallel calls share a message, though the first is never made`, async ({ rig }) => {
+    const model = scriptedModel(() => ({ text: "Read." }));
+    const book = { role: "user", content: filler("book").repeat(10) } as const;
+    const agent = defineAgent({
+      role: "a",
+      async run(ctx) {
+        const ask = (prompt, model = "m") => ctx.generate({ model, messages: [book], prompt });
+        const pages = Array.from({ length: 12 }, (_, page) => `Page ${page >> 1}?`);
+        await Promise.allSettled([ask("All of it?", "unpriced"), ...pages.map((page) => ask(page))]);
+        await ctx.sleep(1);
+        await ask("And the end?");
+      },
+    });
+    await rig.localWorker([agent], { models: { m: { model, price }, unpriced: { model } }, cache: false });
+    const run = await rig.client.start("a", undefined, { budget: { tokens: 1e7, usd: 100 } });
+    await run.result();
+
+    expect(model.calls).toHaveLength(13);
+    const requests = (await wholeCalls(run)).map(({ request }) => request.messages);
+    expect(requests).toEqual(model.calls.map(({ messages }) => messages));
+    expect(await recordedBytes(rig)).toBeLessThan(2 * book.content.length);
+    if (kind === "sealed") expect(JSON.stringify(await dump(rig.store))).not.toContain("book xxx");
+  });
+}
+
+test("each agent of a chain of handoffs points to what the earlier ones said", async ({ rig }) => {
+  const LENGTH = 12;
+  const model = scriptedModel(({ messages, tools }) => ({
+    text: filler(`reply ${messages.length}`),
+    toolCalls:
+      model.calls.length < LENGTH ? [{ name: tools.find(({ name }) => /desk/.test(name)).name, args: {} }] : [],
+  }));
+  const desks = Array.from({ length: LENGTH }, (_, at) =>
+    defineAgent({ role: `desk${at}`, model: "m", handoffs: [`desk${(at + 1) % LENGTH}`] }),
+  );
+  await rig.localWorker(desks, { models: { m: { model } } });
+  const run = await rig.client.start("desk0", "Help.", { budget: { tokens: 1e7 } });
+  expect((await run.result()).lastAgent).toBe(`desk${LENGTH - 1}`);
+
+  const outline = ({ messages }) => messages.map(({ role, content }) => `${role} ${content[0].text?.slice(0, 9)}`);
+  const calls = (await wholeCalls(run)).filter(({ kind }) => kind === "model");
+  expect(calls.map(({ request }) => outline(request))).toEqual(model.calls.map(outline));
+  expect(await recordedBytes(rig)).toBeLessThan(LENGTH * 5_000);
+});
+
+test("a stopped reply keeps its lowered limit, and a context tool ends with its agent", async ({ rig }) => {
+  const wait = contextTool({ name: "wait", input: z.object({}), perform: (ctx) => ctx.sleep(1e7) });
+  const child = defineAgent({ role: "child", tools: [wait], run: (ctx) => ctx.call(wait, {}) });
+  const lead = defineAgent({
+    role: "lead",
+    delegates: [child],
+    async run(ctx) {
+      await ctx.generate({ model: "m", prompt: "Go on." }).catch(() => {});
+      await ctx.sleep(1);
+      await ctx.delegate(child, null, { timeoutMs: 300_000 }).catch(() => {});
+      await ctx.sleep(1e7);
+    },
+  });
+  const finish = gate();
+  rig.provider.respond = () => finish.opened.then(() => ({ text: "Late." }));
+  await rig.localWorker([lead, child], { models: { m: { model: modelAt(rig.provider.url, TARGETS[0]), price } } });
+  const run = await rig.client.start("lead", undefined, { budget: { tokens: 3_000 }, timeoutMs: 1e8 });
+  await eventually(() => rig.provider.calls).toHaveLength(1);
+  await run.stopReply();
+  const stopped = {
+    state: "interrupted",
+    request: { settings: { maxOutputTokens: rig.provider.calls[0].body.max_tokens } },
+  };
+  await eventually(() => wholeCalls(run)).toMatchObject([stopped, { name: "wait", state: "running" }]);
+  finish.open();
+
+  await rig.advanceClock(300_001);
+  await eventually(() => run.calls()).toMatchObject([{}, { state: "interrupted", endedAt: expect.any(Number) }]);
+  expect((await run.status()).state).toBe("running");
+  await run.cancel();
+});
+
 test("a call in flight, one that is cut short, a context tool and a lowered limit are shown as they were", async ({
   rig,
 }) => {
@@ -210,6 +288,7 @@ test("a call in flight, one that is cut short, a context tool and a lowered limi
 test("credentials among a provider's options are not recorded", async ({ rig }) => {
   const servers = [
     { url: "https://mcp.example.com/s/SECRET?key=SECRET", authorizationToken: "SECRET", headers: { a: "SECRET" } },
+    { url: "wss://me:SECRET@mcp.example.com", privateKey: "SECRET", accessKeyId: "SECRET", env: { A: "SECRET" } },
   ];
   const agent = defineAgent({
     role: "a",

@@ -1,3 +1,4 @@
+import { tagOf } from "@purser/store/find/columns";
 import { readTrends } from "@purser/store/find/trends";
 import { readCounts } from "@purser/store/fleet/stats";
 import { defineAgent } from "purser";
@@ -51,6 +52,11 @@ describe.each([
     await store.home.redis.del(`${store.home.prefix}kill:role:desk`);
     await finds({ state: "running", minUsd: 2, tenant: "acme" }).toEqual([waiting.id]);
     await finds({ state: "live", thread: "a private matter" }).toEqual([waiting.id]);
+    const { redis, prefix } = await store.shardOf(waiting.id);
+    const tags = await redis.getBuffer(`${prefix}index:0:thread`);
+    expect(tags.readUInt32BE(tags.length - 4) === tagOf("a private matter"), "a guess at its thread's name fits").toBe(
+      kind === "plain",
+    );
     await waiting.cancel();
 
     const [failed, done] = [await start({ usd: 0.07, next: "fail" }), await start({ usd: 1 }, { tenant: "bolt" })];

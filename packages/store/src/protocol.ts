@@ -85,10 +85,7 @@ type OneArtifact = { key: string; run?: string; tenant?: string };
 /** Each transition, grouped by its file in lua/transitions. That file says what it does, and why it is safe to resend. */
 export interface Protocol {
   // start, stop
-  start: Transition<
-    NewRun & Sealing & { id: string; shards?: number; isReserved?: true; threadTag?: number },
-    Started | Reserved | Moved
-  >;
+  start: Transition<NewRun & Sealing & { id: string; shards?: number; isReserved?: true }, Started | Reserved | Moved>;
   cancel: OnRun<Nothing, { applied: boolean }>;
   flip: Transition<
     { nonce: string; switch: string; on: boolean; terminate: boolean; by?: string; isCopy?: boolean },

@@ -30,6 +30,8 @@ export interface CallLine extends Partial<CallPlaces> {
   goesOn?: true;
   /** Its cost, which was a bound, has since been confirmed. */
   isConfirmed?: true;
+  /** It is about no one call, and says that its agent has ended. */
+  hasEnded?: true;
   state?: "done" | "failed" | "rate_limited" | "unsent";
 }
 
@@ -57,24 +59,44 @@ export interface BookedCall {
 const inUserUnits = (amounts: Amounts = {}): CallSummary["cost"] =>
   byDimension((dimension) => toUserUnit(dimension, amounts[dimension] ?? 0));
 
+function interrupt(call: BookedCall | undefined, endedAt: number): void {
+  if (call?.summary.state === "running") call.summary = { ...call.summary, state: "interrupted", endedAt };
+}
+
 export class CallBook {
   /** By id, in the order in which they began. A `summary` is replaced, not changed, when there is news of it. */
   readonly calls = new Map<string, BookedCall>();
   private readonly lastOfStep = new Map<string, BookedCall>();
   private readonly unsent = new Set<string>();
+  /** By agent, the calls that its handler goes on to make. No booking marks their end. */
+  private readonly opened = new Map<string, BookedCall[]>();
 
   /** How much of each list it has been given. */
   readonly taken = { lines: 0, bookings: 0 };
 
   /** `bookings` must have been read first, so that their calls' lines are known. `endedAt` is the run's, with the last of both. */
   take({ lines, bookings, endedAt }: { lines: CallLine[]; bookings: Booking[]; endedAt?: number }): void {
-    for (const line of lines) this.note(line);
+    const begun = new Set(lines.flatMap(({ call, kind }) => (kind ? [call] : [])));
+    const isUnrecorded = ({ kind, call = "" }: Booking): boolean =>
+      (kind === "model" || kind === "tool") && !(begun.has(call) || this.calls.has(call) || this.unsent.has(call));
+    // A run that was live across an upgrade has calls of both sorts, which must be met in the order of their times.
+    const unrecorded = bookings.filter(isUnrecorded).reverse();
+    const meetUnrecorded = (until: number): void => {
+      for (let next = unrecorded.at(-1); next && next.at <= until; next = unrecorded.at(-1)) {
+        const { call, agent, step, kind, name = "", at } = next;
+        this.begin({ call, agent, step, kind: kind as CallSummary["kind"], name, at }, "unrecorded");
+        unrecorded.pop();
+      }
+    };
+    for (const line of lines) {
+      meetUnrecorded(line.at);
+      this.note(line);
+    }
+    meetUnrecorded(Infinity);
     for (const booking of bookings) this.book(booking);
     this.taken.lines += lines.length;
     this.taken.bookings += bookings.length;
-    if (endedAt === undefined) return;
-    for (const call of this.calls.values())
-      if (call.summary.state === "running") call.summary = { ...call.summary, state: "interrupted", endedAt };
+    if (endedAt !== undefined) for (const call of this.calls.values()) interrupt(call, endedAt);
   }
 
   private begin(line: CallLine & Pick<CallSummary, "kind" | "name">, state: CallSummary["state"]): BookedCall {
@@ -84,6 +106,8 @@ export class CallBook {
     const money = { hold: inUserUnits(hold), cost: inUserUnits(), estimated: false };
     const summary = { id, agent, kind, name, state, ...times, ...money };
     const call: BookedCall = { summary, places: { step }, spent: {}, goesOn };
+    if (before?.goesOn) interrupt(before, at);
+    if (goesOn && !this.opened.get(agent)?.push(call)) this.opened.set(agent, [call]);
     this.calls.set(id, call);
     this.lastOfStep.set(`${step} ${agent}`, call);
     return call;
@@ -91,6 +115,10 @@ export class CallBook {
 
   private note(line: CallLine): void {
     const { at, call: id, agent, kind, name, state, isConfirmed, hold: _, retryOf: __, goesOn: ___, ...places } = line;
+    if (line.hasEnded) {
+      for (const opened of this.opened.get(agent ?? "") ?? []) interrupt(opened, at);
+      return;
+    }
     const known = id === undefined ? this.lastOfStep.get(`${line.step} ${agent}`) : this.calls.get(id);
     const call = kind && name !== undefined ? this.begin({ ...line, kind, name }, "running") : known;
     if (!call) return;
@@ -104,10 +132,8 @@ export class CallBook {
   }
 
   private book(booking: Booking): void {
-    const { call: id = "", agent, step, kind, name = "", at, amounts, usage, estimated } = booking;
-    const isOld = (kind === "model" || kind === "tool") && !this.unsent.has(id);
-    const call =
-      this.calls.get(id) ?? (isOld ? this.begin({ call: id, agent, step, kind, name, at }, "unrecorded") : undefined);
+    const { call: id = "", at, amounts, usage, estimated } = booking;
+    const call = this.calls.get(id);
     if (!call) return;
     for (const dimension of DIMENSIONS)
       call.spent[dimension] = (call.spent[dimension] ?? 0) + (amounts[dimension] ?? 0);

@@ -5,13 +5,13 @@ import {
   findAgent,
   type Message,
   pairToolCalls,
-  type StoredMessage,
   sinceCompaction,
   uncompacted,
 } from "@purser/core";
 import type { Instance } from "@purser/store/agent/turns";
 import { sourcesOf } from "@purser/store/calls/requests";
 import { ArtifactStore } from "@purser/store/run/artifacts";
+import { readHandedOn } from "@purser/store/run/conversations";
 import { Files } from "@purser/store/run/files";
 import { readList, readWholeRun } from "@purser/store/run/runs";
 import { readEvents, readOrder } from "@purser/store/run/streams";
@@ -27,12 +27,6 @@ import { SdkState } from "../sdk/state.js";
 import { Operations } from "../tools/operations.js";
 import { Conversations } from "./conversations.js";
 import { Provenance } from "./provenance.js";
-
-/** What each earlier agent of a handoff chain added to the conversation, in order. */
-async function handedOn(store: Store, { runId, earlier, order }: Instance): Promise<StoredMessage[]> {
-  const orders = await Promise.all(earlier.slice(1).map((seq) => readOrder(store, runId, seq)));
-  return [...orders, order].flatMap(({ messages = [] }) => messages);
-}
 
 /** Reads all that a handler starts from. None of it can change, so every replay starts from the same. */
 export async function prepare(
@@ -55,10 +49,9 @@ export async function prepare(
   conversations.counts.inherit(counts);
   const isFormat1 = (tape ? tape.formatOf(instance.id) : instance.format) === 1;
   const files = new Files(artifacts, isFormat1);
-  const handed =
-    instance.earlier.length === 0 || (agent.run && !conversations.transcript)
-      ? undefined
-      : await handedOn(store, instance);
+  const isHanded = instance.earlier.length > 0 && !(agent.run && !conversations.transcript);
+  const handedBefore = isHanded ? await readHandedOn(store, runId, instance.earlier) : [];
+  const handed = isHanded ? [...handedBefore, ...(order.messages ?? [])] : undefined;
   const given = await files.load({
     thread: tape?.playback.thread ?? said,
     handed,
@@ -72,7 +65,11 @@ export async function prepare(
   const requests = new RequestRecorder({
     artifacts,
     files,
-    sources: () => [...sourcesOf("thread", said), ...sourcesOf("fork", inherited)],
+    sources: () => [
+      ...sourcesOf("thread", said),
+      ...sourcesOf("fork", inherited),
+      ...sourcesOf("handoffs", handedBefore),
+    ],
     requests: (from) => readList(store, "readRequests", { id: runId, index: execution.index, from }),
   });
   const scope = {

@@ -61,6 +61,7 @@ export class ModelCall implements Work {
   private readonly timeoutMs: number;
   private ready!: { prepared: Prepared; bound: Bound };
   private entry: Entry | undefined;
+  private readonly mark = Symbol();
   /** This process has made a try at it. */
   wasMade = false;
 
@@ -155,7 +156,7 @@ export class ModelCall implements Work {
       billStops: dialect.tokensPerSecondUntilClosed ? true : undefined,
       keepsText: !(scope.instance.isChild || this.hints.isQuiet) || undefined,
     };
-    return andThen(scope.requests.entryOf(entry.model, prepared), (recorded) => {
+    return andThen(scope.requests.entryOf(this.mark, entry.model, prepared), (recorded) => {
       this.entry = recorded;
       return { ...terms, request: recorded.request };
     });

@@ -85,8 +85,9 @@ export class Outbox {
       const terms = this.termsOf(step);
       if (!terms) continue;
       batch.tries.push({ ...terms, step: step.number, call: `${CALL_PREFIX}-${(callCount++).toString(36)}` });
-      const { event = "", request: { messages = "", headText = "" } = {} } = terms;
+      const { event = "", request: { messages = "", headText = "", shared = [] } = {} } = terms;
       bytes += event.length + messages.length + headText.length;
+      for (const part of shared) bytes += part.messages.length;
       this.toTry.delete(step);
     }
     batch.tries.sort((one, other) => one.step - other.step);

@@ -2,11 +2,14 @@
   `calls`             a list that only grows. A try's first line is { call, agent, index, step, kind, name, hold, retryOf },
                       and later ones add to it (see CallLine in call-book.ts). Its cost is in the ledger.
   `requests:<index>`  an instance's requests to models, each as what it adds to earlier ones (see requests.ts)
-  `heads`             their system prompts, tools and settings, once for the run, by hash
+  `heads`             their system prompts, tools and settings, once for the run, by hash; and a mark, `<index> <id>`,
+                      for the messages that an instance's parallel requests share
   Other content is stored already, so a line says where: `entry` in the journal; `args`, `result` and `text` in the events.
 ]]
+local Deferred = require("kernel/deferred")
 local Json = require("kernel/json")
 local Records = require("kernel/records")
+local Agents = require("run/agents")
 local Runs = require("run/runs")
 
 local Tries = {}
@@ -27,15 +30,23 @@ function Tries.begin(agent, step, try, eventId)
   if not step.capability then return end
   step.args, step.goesOn = numberOf(eventId) or step.args, try.goesOn
   Records.save(step)
+  if try.goesOn then
+    agent.hasOpened = true
+    Records.save(agent)
+  end
   local line = {
     call = try.call, agent = agent.id, index = agent.index, step = step.number, kind = step.capability.kind,
     name = step.capability.name, hold = step.hold, retryOf = step.retryOf, args = step.args, goesOn = try.goesOn,
   }
   local request = try.request
   if request then
-    line.request = redis.call("RPUSH", Tries.requestsKey(agent.run, agent.index), request.messages) - 1
+    local requests, heads = Tries.requestsKey(agent.run, agent.index), Runs.key(agent.run, "heads")
+    for _, shared in ipairs(request.shared or {}) do
+      if redis.call("HSETNX", heads, agent.index .. " " .. shared.id, 1) == 1 then redis.call("RPUSH", requests, shared.messages) end
+    end
+    line.request = redis.call("RPUSH", requests, request.messages) - 1
     line.head, line.eventsBefore = request.head, redis.call("XLEN", Runs.key(agent.run, "events"))
-    if request.headText then redis.call("HSETNX", Runs.key(agent.run, "heads"), request.head, request.headText) end
+    if request.headText then redis.call("HSETNX", heads, request.head, request.headText) end
   end
   append(agent, line)
 end
@@ -47,9 +58,7 @@ function Tries.conclude(agent, step, report, textId)
   report = report or {}
   local state = report.unsent and "unsent" or report.pause and not report.outcome and "rate_limited" or nil
   local text = (not report.outcome or hasFailed(report.outcome)) and numberOf(textId) or nil
-  if step.capability and (state or text or report.outputLimit) then
-    append(agent, { call = step.call, state = state, text = text, outputLimit = report.outputLimit })
-  end
+  if step.capability and (state or text) then append(agent, { call = step.call, state = state, text = text }) end
 end
 
 -- The report's outcome has just become the journal's last entry.
@@ -58,9 +67,9 @@ function Tries.finish(agent, step, report)
   append(agent, { call = report.call, state = hasFailed(report.outcome) and "failed" or "done", entry = agent.entries - 1 })
 end
 
--- The list of a run that has moved to storage is closed.
-function Tries.confirm(agent, call)
-  if not Runs.get(agent.run).moved then append(agent, { call = call, isConfirmed = true }) end
+-- For what a report says, however late it comes. The list of a run that has moved to storage is closed.
+function Tries.amend(agent, line)
+  if not Runs.get(agent.run).moved then append(agent, line) end
 end
 
 -- A call that `goesOn` is made by its handler's later steps, and events tell of it. `link` is { step, state }.
@@ -68,6 +77,13 @@ function Tries.link(agent, link, eventId)
   local line = { agent = agent.id, step = link.step, state = link.state }
   line[link.state and "result" or "args"] = numberOf(eventId)
   append(agent, line)
+end
+
+-- An instance that has ended will tell no more of the calls that it `hasOpened`.
+function Deferred.work.abandonCalls(run, index)
+  local agent = Agents.get(run, index)
+  if agent then Tries.amend(agent, { agent = agent.id, hasEnded = true }) end
+  return true
 end
 
 return Tries

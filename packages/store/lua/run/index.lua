@@ -51,8 +51,8 @@ function Index.isComplete()
   return (Records.get(key, "head") or { size = 0 }).size >= redis.call("ZCARD", prefix .. "runs")
 end
 
--- Gives a run its row. A sealed run has no `threadName`, so whoever starts it gives `threadTag`: that name's number.
-function Index.add(run, role, isOld, threadTag)
+-- Gives a run its row. A sealed run's `threadName` is encrypted, so nobody can try guesses against its tag.
+function Index.add(run, role, isOld)
   local head, side = Index.head(), isOld and "oldest" or "newest"
   local slot, at = head[side] + (isOld and -1 or 1), run.startedAt
   local block = Records.get(key, blockOf(slot)) or Records.create(key, blockOf(slot), { from = at, to = at, size = 0 })
@@ -63,7 +63,7 @@ function Index.add(run, role, isOld, threadTag)
   put(slot, "id", packId(run.id))
   put(slot, "role", tagOf(role))
   if run.tenant then put(slot, "tenant", tagOf(run.tenant)) end
-  if threadTag or run.threadName then put(slot, "thread", threadTag and struct.pack(">I4", threadTag) or tagOf(run.threadName)) end
+  if run.threadName then put(slot, "thread", tagOf(run.threadName)) end
   Runs.touch(run.id)
 end
 

@@ -42,6 +42,11 @@ function Deferred.work.wind(run, index)
       Outcomes.close(agent, step)
     end
   end
+  if agent.hasOpened then
+    agent.hasOpened = nil
+    Records.save(agent)
+    Deferred.add("abandonCalls", run, index)
+  end
   while agent.children > 0 and agent.lastChild do
     if not Batch.spend(1) then return false end
     local task = Agents.get(run, agent.lastChild)

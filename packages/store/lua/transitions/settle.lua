@@ -53,13 +53,14 @@ function Transitions.settle(args)
     -- Its next turn would ask, but a paused instance gets none, and whoever paused it needs to know what was cut off.
     if args.question and agent.state ~= "ended" and Pauses.over(agent) then Call.askIfInDoubt(agent, step, args.question) end
   elseif not Closing.report(agent, args) then
-    if Holds.correct(agent, args, counts) then Tries.confirm(agent, args.call) end
+    if Holds.correct(agent, args, counts) then Tries.amend(agent, { call = args.call, isConfirmed = true }) end
     if counts then
       -- A later try may have been streaming.
       Text.finish(agent, step)
       Text.finish(agent, step, args.text)
     end
   end
+  if args.outputLimit then Tries.amend(agent, { call = args.call, outputLimit = args.outputLimit }) end
   if args.leftover then Leftovers.note(agent, args.leftover, counts) end
   if not counts then return {} end
 

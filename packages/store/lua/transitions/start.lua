@@ -64,7 +64,7 @@ local function create(args, policy)
   redis.call("ZADD", prefix .. "runs", now, run.id)
   redis.call("ZADD", prefix .. "live", now, run.id)
   if run.tenant then redis.call("ZADD", Tenants.key(run.tenant, "runs"), now, run.id) end
-  Index.add(run, args.order.role, false, args.threadTag)
+  Index.add(run, args.order.role)
   if run.provisional then redis.call("ZADD", prefix .. "provisional", redis.call("HINCRBY", prefix .. "meta", "tickets", 1), run.id) end
   if args.idempotencyKey then redis.call("HSET", Keys.hash, args.idempotencyKey, run.id) end
   if args.context then redis.call("HSET", Runs.key(run.id), "context", args.context) end
@@ -80,7 +80,6 @@ end
   Args    id, order, limit, timeoutMs, context (JSON), tenant, traceparent, replay, threadName, whenExhausted, at
           thread, idempotencyKey, request  hashes; the last is of what the key stands for
           seal       for a sealed run: its charter (see run-seal.ts); `message`, its input as a message; `alias`, see keys.lua
-          threadTag  for a sealed run on a thread: see index.lua
           digest     of the registry that the input was checked against
           growable   { dimension = true } where whoever starts it could start it again with more
           uncached   its agents are not to use their caches of answers

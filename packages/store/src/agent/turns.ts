@@ -125,7 +125,13 @@ export interface Try {
   /** For an unsafe call: the JSON Schema of what a person may say that it returned. */
   resultSchema?: JsonText;
   /** A model's request, for people to read. `headText` is left out once this worker has stored it. */
-  request?: { messages: JsonText; head: string; headText?: JsonText };
+  request?: {
+    messages: JsonText;
+    head: string;
+    headText?: JsonText;
+    /** What `messages` points to, and a parallel request may have stored first. */
+    shared?: { id: string; messages: JsonText }[];
+  };
   /** It only opens a call, which its handler goes on to make. */
   goesOn?: true;
 }

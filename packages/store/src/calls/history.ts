@@ -1,7 +1,7 @@
 import { DEFAULT_LIMITS, digest, type Message, type PurserError, type RecordedMessage } from "@purser/core";
 import { readInstance } from "../agent/turns.js";
 import { ArtifactStore } from "../run/artifacts.js";
-import { readConversation } from "../run/conversations.js";
+import { readConversation, readHandedOn } from "../run/conversations.js";
 import { withRefs } from "../run/files.js";
 import { callOnRun, onRun } from "../run/runs.js";
 import { readThread } from "../run/threads.js";
@@ -61,12 +61,16 @@ export class RequestHistory {
     const { store, runId } = this;
     const ref = `${runId}.${this.index}`;
     const stored = (await onRun(store, runId, (shard) => readInstance(shard, ref))).instance;
-    const { thread, order, tenant } = InstanceSeal.of(store.keys, ref, stored)?.instance ?? stored;
+    const { thread, order, tenant, earlier } = InstanceSeal.of(store.keys, ref, stored)?.instance ?? stored;
     const shard = await store.shardOf(runId);
     const said = thread ? (await readThread(shard, thread.key, thread.length)).stored : [];
     const artifacts = new ArtifactStore(store, { tenant, near: shard, limits: () => DEFAULT_LIMITS });
     const inherited = order.conversation && (await readConversation(artifacts, order.conversation).catch(unlessGone));
-    return new Map([...sourcesOf("thread", said), ...sourcesOf("fork", inherited ? withRefs(inherited.messages) : [])]);
+    return new Map([
+      ...sourcesOf("thread", said),
+      ...sourcesOf("fork", inherited ? withRefs(inherited.messages) : []),
+      ...sourcesOf("handoffs", await readHandedOn(store, runId, earlier)),
+    ]);
   }
 }
 
@@ -81,7 +85,8 @@ const lengthOf = (parts: StoredRequest["parts"]): number =>
 export function repeatedIn({ parts }: StoredRequest): number {
   let [count, next]: [number, number | undefined] = [0, undefined];
   for (const part of parts) {
-    if (!isSpan(part) || part.from !== (next ?? part.from)) break;
+    if (!isSpan(part) || part.isNew) break;
+    if (part.from !== (next ?? part.from) && !(isSource(part) && part.from === 0)) break;
     [count, next] = [count + part.count, part.from + part.count];
   }
   return Math.min(count, lengthOf(parts) - 1);

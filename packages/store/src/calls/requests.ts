@@ -9,6 +9,8 @@ export interface Span {
   count: number;
   /** For a source, which is kept apart from the run and may have been replaced: see `checkOf`. */
   check?: string;
+  /** They were stored apart for parallel requests to share, so no earlier request need have had them. */
+  isNew?: true;
 }
 
 export interface StoredRequest {
@@ -35,8 +37,11 @@ function withoutReasoning(message: Message): Message {
   return content.length === message.content.length ? message : { ...message, content };
 }
 
-/** The sources that a thread, or a fork's inherited conversation, gives. Many providers are not sent old reasoning. */
-export function sourcesOf(kind: "thread" | "fork", stored: readonly StoredMessage[]): [name: string, Message[]][] {
+/** The sources that a thread, a fork's inherited conversation or earlier handoffs give. Many providers are not sent old reasoning. */
+export function sourcesOf(
+  kind: "thread" | "fork" | "handoffs",
+  stored: readonly StoredMessage[],
+): [name: string, Message[]][] {
   const messages = stored.flatMap((entry) => ("compacted" in entry ? entry.compacted : entry)).map(withoutSignatures);
   const bare = messages.map(withoutReasoning);
   const differs = bare.some((message, at) => message !== messages[at]);

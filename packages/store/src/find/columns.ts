@@ -1,6 +1,7 @@
 // Reads the blocks of the index of runs, which lua/run/index.lua writes.
 import { hash } from "node:crypto";
 import type { ListPlace } from "../run/runs.js";
+import type { Keyring } from "../sealing/keyring.js";
 import type { Shard } from "../shard.js";
 import { hasStatus, type Query } from "./query.js";
 
@@ -29,8 +30,9 @@ export function tagOf(name: string): number {
   return hash("sha1", name, "buffer").readUInt32BE();
 }
 
-/** Keeps the rows whose status has a 1 in `isWanted`, or whose value is in a range. Of an id, that is its first 32 bits. */
-type Sieve = { column: "status"; isWanted: Uint8Array } | { column: Column; least: number; most: number };
+/** Keeps the rows whose status has a 1 in `isWanted`, or whose value is in a range or is `also`. Of an id, that is its first 32 bits. */
+type Sieve =
+  { column: "status"; isWanted: Uint8Array } | { column: Column; least: number; most: number; also?: number };
 
 function idSieve(prefix: string): Sieve {
   const padded = (digit: string): number => Number.parseInt(prefix.slice(0, 8).padEnd(8, digit), 16);
@@ -47,11 +49,14 @@ function statusSieve(query: Query, statuses: string[]): Sieve {
 }
 
 /** Those that are likely to leave fewest rows come first, since a block with none left is read no further. */
-export function sievesOf(query: Query, statuses: string[]): Sieve[] {
+export function sievesOf(query: Query, statuses: string[], keys: Keyring): Sieve[] {
   const sieves = query.id ? [idSieve(query.id)] : [];
   for (const column of ["thread", "tenant", "role"] as const) {
     const name = query[column];
-    if (name !== undefined) sieves.push({ column, least: tagOf(name), most: tagOf(name) });
+    if (name === undefined) continue;
+    // A sealed run's thread is known by its encrypted name.
+    const also = column === "thread" && keys.ids.length > 0 ? tagOf(keys.name(name)) : undefined;
+    sieves.push({ column, least: tagOf(name), most: tagOf(name), also });
   }
   if (query.cost) sieves.push({ column: "usd", least: Math.min(query.cost[0], MOST_NANO_USD), most: query.cost[1] });
   // The status is the narrowest column. If any will do, it only drops the rows that are empty.
@@ -83,7 +88,7 @@ function sift(rows: Uint16Array, stored: Buffer, sieve: Sieve): Uint16Array {
     }
     return kept.subarray(0, count);
   }
-  const { column, least, most } = sieve;
+  const { column, least, most, also = -1 } = sieve;
   const [values, width, isWide] = [
     new DataView(stored.buffer, stored.byteOffset, stored.length),
     WIDTHS[column],
@@ -93,7 +98,7 @@ function sift(rows: Uint16Array, stored: Buffer, sieve: Sieve): Uint16Array {
     const row = rows[at] as number;
     const high = values.getUint32(row * width);
     const value = isWide ? high * 2 ** 16 + values.getUint16(row * width + 4) : high;
-    if (value >= least && value <= most) kept[count++] = row;
+    if ((value >= least && value <= most) || value === also) kept[count++] = row;
   }
   return kept.subarray(0, count);
 }

@@ -19,7 +19,7 @@ async function candidates(
   after: ListPlace,
   count: number,
 ): Promise<ListPlace[]> {
-  const sieves = sievesOf(query, head.statuses);
+  const sieves = sievesOf(query, head.statuses, shard.keys);
   const blocks = head.blocks.toSorted((one, other) => other.to - one.to);
   let found: ListPlace[] = [];
   for (let atOnce = 1; blocks[0]; atOnce = Math.min(4 * atOnce, MOST_BLOCKS_AT_ONCE)) {

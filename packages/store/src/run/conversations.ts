@@ -1,4 +1,6 @@
-import type { Artifacts, Count, Message } from "@purser/core";
+import type { Artifacts, Count, Message, StoredMessage } from "@purser/core";
+import type { Store } from "../store.js";
+import { readOrder } from "./streams.js";
 
 /** A stored conversation is a chain of artifacts, each with what was added to the one before. */
 export interface Segment<Frame> {
@@ -22,4 +24,10 @@ export async function readConversation<Frame>(
     messages: chain.toReversed().flatMap((segment) => segment.messages),
     counts: chain[0]?.counts ?? [],
   };
+}
+
+/** What the agents of a handoff chain had added to the conversation before the last handoff. `earlier` is an instance's. */
+export async function readHandedOn(store: Store, runId: string, earlier: number[]): Promise<StoredMessage[]> {
+  const orders = await Promise.all(earlier.slice(1).map((seq) => readOrder(store, runId, seq)));
+  return orders.flatMap(({ messages = [] }) => messages);
 }

@@ -1,6 +1,5 @@
 // The store's edge: what is sealed of each transition's arguments, and opened of its reply. See docs/sealing.md.
 import type { StoredRequest } from "../calls/requests.js";
-import { tagOf } from "../find/columns.js";
 import type { Args, Reply, TransitionName } from "../protocol.js";
 import { CHUNK } from "../run/artifact-copies.js";
 import type { RunRecord } from "../run/runs.js";
@@ -60,7 +59,6 @@ function sealStart(seal: RunSeal, { family, threadName, ...args }: Args<"start">
   };
   return {
     ...args,
-    threadTag: threadName === undefined ? undefined : tagOf(threadName),
     seal: seal.token(["charter"], JSON.stringify(charter)),
     order: seal.order(order, "@client", 0, { task: FIRST_TASK }),
     context: seal.box(["context"], context),

@@ -251,13 +251,20 @@ export class InstanceSeal {
     };
   }
 
-  private request(step: number, { messages, head: hash, headText }: NonNullable<Try["request"]>): Try["request"] {
+  private request(
+    step: number,
+    { messages, head: hash, headText, shared }: NonNullable<Try["request"]>,
+  ): Try["request"] {
     const { seal } = this;
     const head = seal.keys.hash(hash).slice(0, hash.length);
     return {
       messages: seal.box(["request", this.me.index, step, head], messages),
       head,
       headText: seal.box(["head", head], headText),
+      shared: shared?.map((part) => ({
+        id: seal.keys.hash(part.id),
+        messages: seal.box(["request", this.me.index, step, ""], part.messages),
+      })),
     };
   }
 }

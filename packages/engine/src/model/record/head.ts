@@ -1,14 +1,18 @@
 import type { ModelEntry, ModelRequest, RequestHead } from "@purser/core";
 
 const HIDDEN = "[hidden]";
-const SECRET_NAME = /authoriz|token|secret|passw|credential|api.?key|headers|cookie/i;
+const SECRET_NAME =
+  /authoriz|^auth$|bearer|token|secret|passw|credential|^key$|(api|access|private).?key|headers|cookie|^env$/i;
 
 /** A provider's options and tools can hold the credentials of an MCP server, also in its URL. */
 function withoutSecrets<Value>(value: Value, isSecret = false): Value {
   if (typeof value === "string") {
     if (isSecret) return HIDDEN as Value;
-    const url = /^https?:/i.test(value) && URL.canParse(value) ? new URL(value) : undefined;
-    return (url && url.href !== `${url.origin}/` ? `${url.origin}/${HIDDEN}` : value) as Value;
+    if (!/^\w[\w+.-]*:\/\//.test(value)) return value;
+    if (!URL.canParse(value)) return HIDDEN as Value;
+    const { href, protocol, host } = new URL(value);
+    const origin = `${protocol}//${host}`;
+    return (href === origin || href === `${origin}/` ? value : `${origin}/${HIDDEN}`) as Value;
   }
   if (typeof value !== "object" || value === null) return value;
   if (Array.isArray(value)) return value.map((item) => withoutSecrets(item, isSecret)) as Value;

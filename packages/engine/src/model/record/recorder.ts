@@ -29,6 +29,17 @@ export interface Entry {
   stored(): void;
 }
 
+/** In characters. Less is written out in each request that has it. */
+const WORTH_SHARING = 300;
+
+/** Neighbours among a request's messages: those of one `span`, or new ones that one call had first. */
+interface Stretch {
+  from: number;
+  to: number;
+  span?: Span;
+  firstIn?: symbol;
+}
+
 interface Origins {
   artifacts: Artifacts;
   files: Files;
@@ -45,6 +56,8 @@ export class RequestRecorder {
   private readonly heads = new Set<string>();
   /** From the hash of a message as it is sent to its hash as it is recorded. */
   private readonly recordedAs = new Map<string, string>();
+  /** By hash, the call that first had each message which Redis is not yet known to have. */
+  private readonly offered = new Map<string, symbol>();
   private sourceNames: Set<string> | undefined;
   private read = 0;
   private isBehind = false;
@@ -57,7 +70,8 @@ export class RequestRecorder {
     this.isBehind = true;
   }
 
-  entryOf(model: ModelEntry["model"], prepared: Prepared): Eventually<Entry> {
+  /** `call` is the same for each try at one call. */
+  entryOf(call: symbol, model: ModelEntry["model"], prepared: Prepared): Eventually<Entry> {
     this.sourceNames ??= this.learnSources();
     if (this.isBehind && !this.reading) {
       this.isBehind = false;
@@ -67,7 +81,7 @@ export class RequestRecorder {
           this.reading = undefined;
         });
     }
-    return andThen(this.reading, () => this.write(model, prepared));
+    return andThen(this.reading, () => this.write(call, model, prepared));
   }
 
   private recorded(message: Message): Message {
@@ -100,19 +114,30 @@ export class RequestRecorder {
     for (const id of latest) this.places.learn(id, this.chain.itemsOf(id));
   }
 
-  private write(model: ModelEntry["model"], { request, keys, hashes: sent, preamble }: Prepared): Eventually<Entry> {
+  private write(
+    call: symbol,
+    model: ModelEntry["model"],
+    { request, keys, hashes: sent, preamble }: Prepared,
+  ): Eventually<Entry> {
     const hashes = request.messages.map((message, at) => this.hashOf(message, sent[at] as string));
     const id = (keys.at(-1) as string).slice(0, 12);
     const cover = this.places.cover(hashes);
     const fresh = cover.flatMap((part) => (isSpan(part) ? [] : (request.messages[part] as Message)));
+    const stretches = this.offer(call, cover, hashes);
     return andThen(this.storeFiles(fresh), (lost) => {
-      let at = 0;
-      const parts = cover.map((part) => {
-        const from = at;
-        at += isSpan(part) ? part.count : 1;
-        if (isSpan(part)) return this.checked(part, hashes.slice(from, at));
-        const message = request.messages[part] as Message;
-        return this.recorded(lost ? withoutData(message, lost) : message);
+      const shared: { id: string; messages: string }[] = [];
+      const parts = stretches.flatMap<Message | Span>(({ from, to, span, firstIn }) => {
+        if (span) return this.checked(span, hashes.slice(from, to));
+        const messages = request.messages
+          .slice(from, to)
+          .map((message) => this.recorded(lost ? withoutData(message, lost) : message));
+        if (firstIn === call) return messages;
+        // The call that had them first may never be made, so this one cannot point to it.
+        const of = checkOf(hashes.slice(from, to));
+        const text = JSON.stringify({ id: of, parts: messages });
+        if (text.length < WORTH_SHARING) return messages;
+        shared.push({ id: of, messages: text });
+        return { of, from: 0, count: to - from, isNew: true };
       });
       const whole = headOf(model, request);
       const head = digest([preamble, model.provider, model.modelId, whole.settings]).slice(0, 12);
@@ -124,9 +149,29 @@ export class RequestRecorder {
           cover.map((part) => (isSpan(part) ? part : (hashes[part] as string))),
         );
         this.places.learn(id, hashes);
+        for (const part of cover) if (!isSpan(part)) this.offered.delete(hashes[part] as string);
       };
-      return { request: { messages: JSON.stringify({ id, parts }), head, headText }, stored };
+      const messages = JSON.stringify({ id, parts });
+      return { request: { messages, head, headText, shared: shared.length > 0 ? shared : undefined }, stored };
     });
+  }
+
+  /** Notes the messages that `cover` lacks as this call's, unless a parallel call had them first. */
+  private offer(call: symbol, cover: (Span | number)[], hashes: string[]): Stretch[] {
+    const stretches: Stretch[] = [];
+    for (const part of cover) {
+      const last = stretches.at(-1);
+      const from = last?.to ?? 0;
+      if (isSpan(part)) {
+        stretches.push({ from, to: from + part.count, span: part });
+        continue;
+      }
+      const firstIn = this.offered.get(hashes[from] as string) ?? call;
+      this.offered.set(hashes[from] as string, firstIn);
+      if (last?.firstIn === firstIn) last.to++;
+      else stretches.push({ from, to: from + 1, firstIn });
+    }
+    return stretches;
   }
 
   private checked(span: Span, hashes: string[]): Span {
