@@ -156,6 +156,13 @@ const REACHES: Record<string, () => Promise<void>> = {
   async getCaller() {
     expect((await asBolt("getCaller")).body).toEqual({ fleet: api.fleet, scopes: SCOPES, tenant: "bolt" });
   },
+  async getForms() {
+    const named = async (query, as = "bolt") =>
+      (await api.call("getForms", { as, query })).body.roles.map(({ role }) => role);
+    expect(await named({}, "root")).toEqual(expect.arrayContaining(["desk", "chat"]));
+    expect([await named({}), await named({ role: "desk" }), await named({ role: "des" })]).toEqual([[], ["desk"], []]);
+    expect(await named({ role: "desk" }, "bolt-reader")).toEqual([]);
+  },
   async getCaps() {
     await api.client.tenant("acme").setCaps({ runs: 7 });
     expect((await asBolt("getCaps")).body).toEqual({ tenant: "bolt", month: { usd: 10 } });

@@ -22,6 +22,7 @@ const GRANTS = {
   ann: { scopes: SCOPES, name: "Ann" },
   acme: { scopes: SCOPES, tenant: "acme" },
   bolt: { scopes: SCOPES, tenant: "bolt" },
+  "bolt-reader": { scopes: ["read"], tenant: "bolt" },
   ...Object.fromEntries(SCOPES.map((scope) => [`only-${scope}`, { scopes: [scope] }])),
   ...Object.fromEntries(SCOPES.map((scope) => [`no-${scope}`, { scopes: SCOPES.filter((one) => one !== scope) }])),
 };

@@ -69,5 +69,5 @@ test("the keyboard's focus stays while a live run is redrawn, and follows the si
   // Its button goes with the run's end.
   await page.getByRole("button", { name: "Cancel the run" }).focus();
   await run.cancel();
-  await isFocused(page.locator(".heading"));
+  await isFocused(page.locator(".run-actions"));
 });

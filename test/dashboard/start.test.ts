@@ -13,6 +13,7 @@ const input = z.object({
   size: z.enum(["small", "large"]).default("small"),
   isRush: z.boolean(),
   note: z.string().optional(),
+  due: z.iso.date().optional(),
   address: z.object({ city: z.string(), floor: z.int().nullable() }).optional(),
   lines: z.array(z.object({ sku: z.string(), count: z.int().min(1) })).min(1),
   extras: z.record(z.string(), z.number()).optional().describe("Prices by name"),
@@ -62,6 +63,10 @@ test("a run starts from a form made from its schema, once, with each fault shown
   await button(page, "Start the run").click();
   await shows(marked, /^count Too small/);
   await expectAccessible(page);
+  await page.getByLabel("due").fill("Friday");
+  await button(page, "Start the run").click();
+  await shows(marked, /^due optional This is not written in the form that the field takes\. .*as in 2030-01-31/);
+  await page.getByLabel("due").fill("");
 
   // A trip through JSON loses nothing, and rounds no number.
   await page.getByLabel("count").fill("12345678901234567891");
@@ -105,7 +110,7 @@ test("a run starts from a form made from its schema, once, with each fault shown
   expect(await collect(listRuns(rig.store))).toHaveLength(1);
 });
 
-test("only a token that may run is offered a start, an edit or an extension, and a tenant's types the role", async ({
+test("only a token that may run is offered a start, an edit or an extension, and a tenant's gets the form of a role that it names", async ({
   rig,
   visit,
 }) => {
@@ -124,6 +129,12 @@ test("only a token that may run is offered a start, an edit or an extension, and
 
   await button(page, "Sign out").click();
   await signIn(page, "acme");
+  await link(page, "Start a run").click();
+  await page.getByLabel("Role").pressSequentially("order");
+  await page.getByLabel("isRush").waitFor();
+  await link(page, "Chat").click();
+  await page.getByLabel("Role").pressSequentially("order");
+  await page.getByLabel("isRush").waitFor();
   await link(page, "Start a run").click();
   await page.getByLabel("Role").fill("echo");
   await page.getByLabel("Input").fill("Hello");

@@ -1,10 +1,10 @@
 import type { Page } from "@purser/api/replies";
 import type { RunSummary } from "@purser/core";
 import type { JSX } from "preact";
-import { withQuery } from "./api.js";
+import { useMay, withQuery } from "./api.js";
 import { filtersIn, RunFilters } from "./find/filters.js";
 import { RunList } from "./find/list.js";
-import type { Place } from "./place.js";
+import { linkTo, type Place } from "./place.js";
 import { useApi } from "./poll.js";
 import { Loaded } from "./ui/loaded.js";
 import { Empty, Heading } from "./ui/parts.js";
@@ -14,6 +14,7 @@ export function Runs({ query, roles }: Pick<Place, "query"> & { roles?: string[]
   const filters = filtersIn(query);
   const path = withQuery("/runs", { ...filters, after: query.after, limit: 50 });
   const runs = useApi<Page<RunSummary>>(path, 2_000);
+  const mayRun = useMay("run");
   const empty =
     Object.keys(filters).length > 0 ? (
       <Empty icon="search" title="No run matches these filters">
@@ -21,7 +22,13 @@ export function Runs({ query, roles }: Pick<Place, "query"> & { roles?: string[]
       </Empty>
     ) : (
       <Empty icon="runs" title="No runs yet">
-        Start one with <code>purser start</code>, the client or <code>POST /v1/runs</code>.
+        Start one{" "}
+        {mayRun && (
+          <>
+            <a href={linkTo("/start")}>from a form</a>, or{" "}
+          </>
+        )}
+        with <code>purser start</code>, the client or the API.
       </Empty>
     );
   return (

@@ -113,19 +113,19 @@ export function Start({ query }: Pick<Place, "query">): JSX.Element {
   return (
     <>
       <Heading title="Start a run" />
-      <Loaded from={useForms()}>
+      <Loaded from={useForms(query.role)}>
         {(forms) => {
           const { roles } = forms;
-          const role = query.role ?? (roles.length === 1 ? roles[0]?.role : undefined) ?? "";
+          const role = query.role ?? (roles.length === 1 && !isBound ? roles[0]?.role : undefined) ?? "";
           if (roles.length === 0 && !isBound) return <NoRoles />;
           return (
             <div class="stack form-page">
               <RoleChoice roles={roles} value={role} onChange={(chosen) => adjust({ role: chosen })} />
-              {role || isBound ? (
-                <StartForm key={isBound || role} forms={forms} role={role} query={query} />
+              {roles.some((one) => one.role === role) ? (
+                <StartForm key={role} forms={forms} role={role} query={query} />
               ) : (
                 <div class="card">
-                  <Empty icon="play" title="Choose a role">
+                  <Empty icon="play" title={isBound ? "Type the whole name of a role" : "Choose a role"}>
                     Its form is made from its input schema.
                   </Empty>
                 </div>

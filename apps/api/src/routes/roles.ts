@@ -3,6 +3,7 @@ import { type RoleEntry, readRegistry } from "@purser/store/fleet/registry";
 import { readDepths } from "@purser/store/fleet/stats";
 import { z } from "zod";
 import { route } from "../route.js";
+import { tenantQuery } from "../schemas.js";
 
 const roleSchema = z
   .object({
@@ -43,14 +44,18 @@ export const roleRoutes = [
     isInternal: true,
     summary: "The roles with their inputs as a person is to see them, and the limits of a start",
     scope: "read",
-    about: "fleet",
+    about: "tenant",
+    query: tenantQuery.extend({ role: z.string().optional() }),
     reply: forms,
-    async handle({ store }) {
+    async handle({ store, caller, query }) {
       const { limits = DEFAULT_LIMITS, roles = {} } = (await readRegistry(store))?.registry ?? {};
+      // A tenant's token may not list the roles. It is told what one takes if it names it, and may start it.
+      const isShown = (role: string): boolean =>
+        !caller.tenant || (role === query.role && caller.scopes.includes("run"));
       return {
-        roles: Object.entries(roles).map(([role, entry]) =>
-          viewOf(role, { ...entry, input: entry.form ?? entry.input }),
-        ),
+        roles: Object.entries(roles)
+          .filter(([role]) => isShown(role))
+          .map(([role, entry]) => viewOf(role, { ...entry, input: entry.form ?? entry.input })),
         runBudget: limits.runBudget,
         artifactBytes: limits.artifactBytes,
       };

@@ -29,7 +29,9 @@ export function formatSpend({ tokens, usd, toolCalls }: Balances): string {
   return [
     part(tokens, counts, " tokens"),
     ...(usd.spent || usd.held || usd.limit !== null ? [part(usd, dollars, "")] : []),
-    ...(toolCalls.spent ? [part(toolCalls, counts, " tool calls")] : []),
+    ...(toolCalls.spent
+      ? [part(toolCalls, counts, (toolCalls.limit ?? toolCalls.spent) === 1 ? " tool call" : " tool calls")]
+      : []),
   ].join(", ");
 }
 

@@ -129,14 +129,14 @@ export function Chat({ query }: Pick<Place, "query">): JSX.Element {
           </a>
         )}
       </Heading>
-      <Loaded from={useForms()}>
+      <Loaded from={useForms(query.role)}>
         {({ roles }) => {
-          const chosen = query.role ?? (roles.length === 1 ? roles[0]?.role : undefined) ?? "";
+          const chosen = query.role ?? (roles.length === 1 && !isBound ? roles[0]?.role : undefined) ?? "";
           const role =
             roles.find((one) => one.role === chosen) ?? (chosen ? { role: chosen, needsInput: false } : undefined);
           if (roles.length === 0 && !isBound) return <NoRoles />;
           return (
-            <div class="stack narrow">
+            <div class="stack narrow chat-page">
               <div class="side-by-side">
                 <RoleChoice roles={roles} value={chosen} onChange={(next) => adjust({ role: next })} />
                 {named("thread", "Thread", "A new one")}

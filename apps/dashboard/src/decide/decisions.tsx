@@ -22,7 +22,11 @@ function Row({ of, hasTenants }: { of: Decided; hasTenants: boolean }): JSX.Elem
         </a>
         <div class="muted">{asText(clip(facts.join(", "), 160))}</div>
       </td>
-      {hasTenants && <td>{tenant && visible(tenant)}</td>}
+      {hasTenants && (
+        <td class="cut brief" title={tenant && visible(tenant)}>
+          {tenant && visible(tenant)}
+        </td>
+      )}
       <td>
         {decision ? <Badge tone={toneFor(decision)}>{verdictOf(of, decision)}</Badge> : <Badge>unreadable</Badge>}
       </td>
@@ -41,9 +45,12 @@ export function Decisions({ query: { tenant, after } }: Pick<Place, "query">): J
   const decided = useApi<Page<Decided>>(withQuery("/decisions", { tenant, after, limit: 25 }));
   return (
     <>
-      <Heading title="Decisions" note="Newest first">
-        {!isBound && <Search name="tenant" label="Tenant" exact />}
-      </Heading>
+      <Heading title="Decisions" note="Newest first" />
+      {!isBound && (
+        <div class="toolbar">
+          <Search name="tenant" label="Tenant" exact />
+        </div>
+      )}
       <Loaded from={decided}>
         {(page) => {
           const hasTenants = !isBound && page.items.some((one) => one.tenant);
@@ -51,7 +58,7 @@ export function Decisions({ query: { tenant, after } }: Pick<Place, "query">): J
             <>
               <div class="card decisions">
                 {page.items.length > 0 ? (
-                  <Table columns={["Question", hasTenants && "Tenant", "Decision", "By, and when", "Why"]}>
+                  <Table wraps columns={["Question", hasTenants && "Tenant", "Decision", "By, and when", "Why"]}>
                     {page.items.map((one) => (
                       <Row key={one.id} of={one} hasTenants={hasTenants} />
                     ))}

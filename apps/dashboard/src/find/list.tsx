@@ -14,7 +14,11 @@ const LONGEST_LABEL = 28;
 const isLive = ({ state }: RunSummary): boolean => state !== "ended";
 
 function Label({ text = "" }: { text?: string }): JSX.Element {
-  return <td title={visible(text) || undefined}>{clip(visible(text), LONGEST_LABEL)}</td>;
+  return (
+    <td class="label cut" title={visible(text) || undefined}>
+      {clip(visible(text), LONGEST_LABEL)}
+    </td>
+  );
 }
 
 function RunCells({ run, children }: { run: RunSummary; children: ComponentChildren }): JSX.Element {
@@ -22,12 +26,15 @@ function RunCells({ run, children }: { run: RunSummary; children: ComponentChild
   const used = Math.max(...Object.values(budget).map(({ spent, limit }) => (limit ? spent / limit : 0)));
   return (
     <>
-      <td>
+      <td class="state">
         <Status of={stopReason ?? state} /> {run.openApprovals > 0 && <Badge tone="warn">awaits approval</Badge>}
       </td>
-      <td>
+      <td class="name">
         <a href={linkTo(`/runs/${runId}`)}>
-          <strong>{role}</strong> <code class="muted">{runId}</code>
+          <strong class="cut" title={role}>
+            {role}
+          </strong>{" "}
+          <code class="muted">{runId}</code>
         </a>
       </td>
       {children}
@@ -93,7 +100,7 @@ export function RunList({ page: latest, empty }: { page: Page<RunSummary>; empty
   );
   const columns = [mayCancel && "", "Status", "Run", hasTenants && "Tenant", hasThreads && "Thread", "Started"];
   const table = (
-    <Table columns={[...columns, ">Took", ">Tokens", ">Cost", "Budget used"]}>
+    <Table wraps columns={[...columns, ">Took", ">Tokens", ">Cost", "Budget used"]}>
       {items.map((run) => (
         <tr key={run.runId} class={isSelected(run) ? "whole selected" : "whole"}>
           {mayCancel && (
@@ -121,7 +128,7 @@ export function RunList({ page: latest, empty }: { page: Page<RunSummary>; empty
   return (
     <>
       {attempts && <CancelReport attempts={attempts} />}
-      <div class="card">
+      <div class="card run-list">
         {mayCancel && items.length > 0 && bar}
         {items.length > 0 ? table : empty}
       </div>

@@ -41,7 +41,7 @@ export function Roles({ roles, switches, spent: total }: Overview): JSX.Element 
           const ofAgents = Object.entries(agents).map(([reason, value]) => `${count(value)} ${words(reason)}`);
           return (
             <tr key={role}>
-              <td title={description}>
+              <td class="wrap" title={description}>
                 <strong>{role}</strong> {own?.on && <Status of="paused" />}
               </td>
               <td class="num">{workers > 0 ? count(workers) : <Badge tone={due > 0 ? "bad" : "plain"}>none</Badge>}</td>

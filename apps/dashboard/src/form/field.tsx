@@ -10,8 +10,14 @@ export function faultsAt(faults: Fault[], ...path: Path): Fault[] {
     .map((fault) => ({ ...fault, path: fault.path.slice(path.length) }));
 }
 
+/** The pattern of an address or a date tells a person nothing. The refusal under the form still quotes it. */
+const LONG_PATTERN = /^Invalid string: must match pattern .{40}/;
+
+const plainly = (detail: string): string =>
+  LONG_PATTERN.test(detail) ? "This is not written in the form that the field takes." : detail;
+
 export function Faults({ id, of }: { id?: string; of: Fault[] }): JSX.Element | null {
-  const lines = of.map(({ path, detail }) => (path.length > 0 ? `${path.join(".")}: ${detail}` : detail));
+  const lines = of.map(({ path, detail }) => (path.length > 0 ? `${path.join(".")}: ` : "") + plainly(detail));
   return lines.length === 0 ? null : (
     <p id={id} class="ink bad fault">
       {visible(lines.join("\n"))}

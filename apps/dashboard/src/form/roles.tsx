@@ -1,7 +1,7 @@
 import type { Forms } from "@purser/api/replies";
 import type { JSX } from "preact";
-import { useContext } from "preact/hooks";
-import { Caller } from "../api.js";
+import { useContext, useRef } from "preact/hooks";
+import { Caller, withQuery } from "../api.js";
 import { type Fetched, useApi } from "../poll.js";
 import { Empty } from "../ui/parts.js";
 import { Field } from "./field.js";
@@ -11,16 +11,17 @@ export type Role = Forms["roles"][number];
 /** So that a role which is edited under `purser up --watch` gets its new form. */
 const POLL_MS = 5_000;
 
-/** A tenant's token may not read the fleet's roles or limits. The API checks what it sends all the same. */
-const UNKNOWN: Forms = { roles: [], runBudget: {}, artifactBytes: 256 * 2 ** 20 };
-
 /** A role with no schema mostly takes text. The editor can still give it any JSON. */
 export const TEXT = { type: "string" };
 
-export function useForms(): Fetched<Forms> {
+/** A tenant's token may not list the roles, and gets only the one that it has `named`. */
+export function useForms(named?: string): Fetched<Forms> {
   const { tenant } = useContext(Caller);
-  const forms = useApi<Forms>(tenant ? undefined : "/internal/forms", POLL_MS);
-  return tenant ? { data: UNKNOWN } : forms;
+  const { data, error } = useApi<Forms>(withQuery("/internal/forms", { role: tenant && named }), POLL_MS);
+  // Each letter of a name is another read. The field that it is typed in must stay meanwhile.
+  const last = useRef(data);
+  last.current = data ?? last.current;
+  return { data: last.current, error };
 }
 
 interface RoleChoiceProps {
@@ -29,13 +30,14 @@ interface RoleChoiceProps {
   onChange(role: string): void;
 }
 
-/** With no roles to choose from, the name is typed. */
+/** With a tenant's token, the name is typed. */
 export function RoleChoice({ roles, value, onChange }: RoleChoiceProps): JSX.Element {
+  const { tenant } = useContext(Caller);
   const names = new Set([...roles.map(({ role }) => role), value].filter(Boolean));
   return (
     <Field label="Role" hint={roles.find(({ role }) => role === value)?.description}>
       {(ties) =>
-        roles.length > 0 ? (
+        !tenant ? (
           <select {...ties} required value={value} onChange={({ currentTarget }) => onChange(currentTarget.value)}>
             {!value && <option value="">Choose a role</option>}
             {[...names].map((name) => (
@@ -46,6 +48,8 @@ export function RoleChoice({ roles, value, onChange }: RoleChoiceProps): JSX.Ele
           <input
             {...ties}
             required
+            placeholder="Type its name"
+            autocapitalize="off"
             value={value}
             onInput={({ currentTarget }) => onChange(currentTarget.value.trim())}
           />

@@ -29,8 +29,14 @@ type Schema = Record<string, unknown>;
 /** References can multiply a small schema into millions of fields. */
 const MAX_FIELDS = 500;
 
+const EXAMPLES = new Map<unknown, string>([
+  ["date", "2030-01-31"],
+  ["date-time", "2030-01-31T09:30:00Z"],
+  ["duration", "PT1H30M"],
+]);
+
 const RULES = {
-  format: (name: unknown) => `format: ${name}`,
+  format: (name: unknown) => `format: ${name}${EXAMPLES.has(name) ? `, as in ${EXAMPLES.get(name)}` : ""}`,
   minimum: (least: unknown) => `at least ${least}`,
   exclusiveMinimum: (bound: unknown) => `over ${bound}`,
   maximum: (most: unknown) => `at most ${most}`,

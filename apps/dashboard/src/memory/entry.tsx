@@ -29,7 +29,7 @@ function Writer({ entry }: { entry: MemoryEntry }): JSX.Element {
 
 function History({ writes }: { writes: MemoryEntry[] }): JSX.Element {
   return (
-    <Table columns={["Version", "Value", "Written by", "When"]}>
+    <Table wraps columns={["Version", "Value", "Written by", "When"]}>
       {writes.map((entry, index) => (
         <tr key={index} class="tall">
           <td>{entry.lost ? <Badge tone="warn">lost to {entry.version}</Badge> : entry.version}</td>

@@ -47,7 +47,7 @@ function Entries({ scope, query: { contains, after } }: Pick<Place, "query"> & {
             {page.items.length === 0 ? (
               <NoEntries isSearch={Boolean(contains)} more={page.more} />
             ) : (
-              <Table columns={["Key", "Value", ">Version", "Written by", "When"]}>
+              <Table wraps columns={["Key", "Value", ">Version", "Written by", "When"]}>
                 {page.items.map((entry) => (
                   <tr key={entry.key} class="whole">
                     <td class="wrap">
@@ -124,7 +124,7 @@ function MemoryList({ memories }: { memories: MemoryView[] }): JSX.Element {
             Make one with <code>defineMemory</code>, and list it in an agent's <code>memory</code>.
           </Empty>
         ) : (
-          <Table columns={["Memory", "Kept for", "Lifetime", "Description"]}>
+          <Table wraps columns={["Memory", "Kept for", "Lifetime", "Description"]}>
             {memories.map(({ name, scope, ttlMs, description = "" }) => (
               <tr key={name} class="whole">
                 <td>

@@ -43,7 +43,7 @@ function Node({ box, at, record, query }: ViewProps & { box: Box; at: Point }): 
         <rect rx="10" {...BOX} />
         <circle cx="18" cy="21" r="4" />
         <text x="30" y="25" class="name">
-          {clip(visible(name), isGroup ? 13 : 20)}
+          {clip(visible(name), isGroup ? 13 : 18)}
           {isGroup && <tspan class="detail"> × {count(members.length)}</tspan>}
         </text>
         <text x="14" y="44" class="detail">

@@ -1,13 +1,12 @@
 import type { Page } from "@purser/api/replies";
 import type { Approval } from "@purser/core";
 import type { JSX } from "preact";
-import { useMay, withQuery } from "../api.js";
+import { withQuery } from "../api.js";
 import { ENDINGS } from "../endings.js";
 import { clip, count, DIMENSIONS, dateTime, duration, plural, visible } from "../format.js";
 import { linkTo, type Place } from "../place.js";
-import { act, type Fetched, useApi } from "../poll.js";
+import { type Fetched, useApi } from "../poll.js";
 import { RunActions } from "../steer/actions.js";
-import { Confirm } from "../ui/confirm.js";
 import { FilesOf } from "../ui/file-link.js";
 import { Loaded } from "../ui/loaded.js";
 import { Badge, Empty, Heading, Notice, Spend, Stat, Status, toneOf } from "../ui/parts.js";
@@ -22,7 +21,6 @@ import { AgentLink, type ViewProps } from "./links.js";
 import { Overview } from "./overview.js";
 import { Panel } from "./panel.js";
 import type { RunRecord } from "./record.js";
-import { SaveCase } from "./save-case.js";
 import { Standstill } from "./standstill.js";
 import { Timeline } from "./timeline.js";
 import { Verdicts } from "./verdicts.js";
@@ -70,21 +68,6 @@ function Questions({ runId }: { runId: string }): JSX.Element | null {
   );
 }
 
-function Cancel({ runId }: { runId: string }): JSX.Element | null {
-  if (!useMay("run")) return null;
-  return (
-    <Confirm
-      label="Cancel the run"
-      title="Cancel this run?"
-      verb="Cancel it"
-      danger
-      action={() => act(runPath(runId, "/cancel"), {})}
-    >
-      <p>Its calls in flight are aborted. It ends with its partial results, and can be continued later.</p>
-    </Confirm>
-  );
-}
-
 function Summary({ record }: { record: RunRecord }): JSX.Element {
   const { runId, role, state, stopReason, tenant, thread, version, replayOf, startedAt } = record.latest.run;
   const { continues, successor, startsAt = startedAt } = record.latest.run;
@@ -95,7 +78,11 @@ function Summary({ record }: { record: RunRecord }): JSX.Element {
       <Status of={stopReason ?? state} />
       <code>{runId}</code>
       {tenant && <Badge>{visible(tenant)}</Badge>}
-      {thread && <Badge>thread {visible(thread)}</Badge>}
+      {thread && (
+        <a class="cut" href={linkTo("/threads", { thread, tenant })}>
+          thread {visible(thread)}
+        </a>
+      )}
       <span>{dateTime(startedAt)}</span>
       {version && version !== "unversioned" && <Badge>version {version}</Badge>}
       {replayOf && <a href={linkTo(runPath(replayOf))}>a replay of {replayOf}</a>}
@@ -111,10 +98,7 @@ function Summary({ record }: { record: RunRecord }): JSX.Element {
   );
   return (
     <>
-      <Heading title={role} note={note}>
-        {record.isLive && <Cancel runId={runId} />}
-        {!record.isLive && <SaveCase runId={runId} />}
-      </Heading>
+      <Heading title={role} note={note} />
       <RunActions record={record} />
       <Ending record={record} />
       {record.isLive && <Standstill record={record} />}

@@ -3,12 +3,15 @@ import type { JSX } from "preact";
 import { useId, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { clip, visible } from "../format.js";
 import { useApi } from "../poll.js";
+import type { Acting } from "../steer/live.js";
 import { save } from "../ui/file-link.js";
 import { Loaded } from "../ui/loaded.js";
 
 const SHOWN = 500;
 
-function CaseDialog({ runId, onClose }: { runId: string; onClose(): void }): JSX.Element {
+/** Gives a run that has ended as a line of a cases file. */
+export function SaveCase({ record, onClose }: Acting): JSX.Element {
+  const { runId } = record.latest.run;
   const dialog = useRef<HTMLDialogElement>(null);
   const titleId = useId();
   const [news, setNews] = useState("");
@@ -38,7 +41,7 @@ function CaseDialog({ runId, onClose }: { runId: string; onClose(): void }): JSX
               <code class="line">{visible(clip(line.trim(), SHOWN))}</code>
               {notes.map((note) => (
                 <p key={note} class="muted">
-                  {note}
+                  {note.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
                 </p>
               ))}
             </>
@@ -58,18 +61,5 @@ function CaseDialog({ runId, onClose }: { runId: string; onClose(): void }): JSX
         </footer>
       </div>
     </dialog>
-  );
-}
-
-/** Gives a run that has ended as a line of a cases file. */
-export function SaveCase({ runId }: { runId: string }): JSX.Element {
-  const [isOpen, setOpen] = useState(false);
-  return (
-    <>
-      <button type="button" onClick={() => setOpen(true)}>
-        Save as a case
-      </button>
-      {isOpen && <CaseDialog runId={runId} onClose={() => setOpen(false)} />}
-    </>
   );
 }

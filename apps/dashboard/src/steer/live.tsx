@@ -113,3 +113,12 @@ export function Extend({ record, onClose }: Acting): JSX.Element {
     </Dialog>
   );
 }
+
+export function Cancel({ record, onClose }: Acting): JSX.Element {
+  const action = () => act(runPath(record.latest.run.runId, "/cancel"), {});
+  return (
+    <Dialog title="Cancel this run?" verb="Cancel it" danger action={action} onClose={onClose}>
+      <p>Its calls in flight are aborted. It ends with its partial results, and can be continued later.</p>
+    </Dialog>
+  );
+}

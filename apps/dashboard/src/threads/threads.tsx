@@ -58,7 +58,7 @@ function ThreadList({ query: { tenant, after } }: Pick<Place, "query">): JSX.Ele
                   A thread is a conversation that spans runs. Start a run with <code>thread</code> to begin one.
                 </Empty>
               ) : (
-                <Table columns={["Thread", hasTenants && "Tenant", "Role", "Last active", "Expires"]}>
+                <Table wraps columns={["Thread", hasTenants && "Tenant", "Role", "Last active", "Expires"]}>
                   {page.items.map((thread) => (
                     <ThreadRow
                       key={JSON.stringify([thread.tenant, thread.name])}

@@ -36,7 +36,8 @@ export function Loaded<Data>({ from: { data, error }, children }: LoadedProps<Da
   return (
     <div role="alert">
       <Empty icon="alert" title={`Cannot show this: ${words(String(error.code ?? "error"))}`}>
-        {error.message}
+        {error.message} {/* What a page starts after may have been deleted since its link was made. */}
+        {here().query.after && <a href={linkWith({ after: undefined })}>Go to the first page</a>}
       </Empty>
     </div>
   );

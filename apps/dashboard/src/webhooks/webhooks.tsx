@@ -153,7 +153,7 @@ export function Webhooks({ query }: Pick<Place, "query">): JSX.Element {
                 </Notice>
               )}
               <div class="card">
-                <Table columns={["Webhook", "Events", ">Waiting", ">Retrying", ">Failed", ">Dropped", ""]}>
+                <Table wraps columns={["Webhook", "Events", ">Waiting", ">Retrying", ">Failed", ">Dropped", ""]}>
                   {items.map((status) => (
                     <WebhookRow key={status.name} {...status} />
                   ))}

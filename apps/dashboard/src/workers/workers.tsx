@@ -130,7 +130,10 @@ export function Workers({ query, overview }: Pick<Place, "query"> & { overview: 
                   Start a worker, a supervisor and a watchdog together with <code>purser up</code>.
                 </Empty>
               ) : (
-                <Table columns={["Process", "State", "Turns", "Version", "Started", "Last heard", ">CPU", ">Memory"]}>
+                <Table
+                  wraps
+                  columns={["Process", "State", "Turns", "Version", "Started", "Last heard", ">CPU", ">Memory"]}
+                >
                   {page.items.map((status) => (
                     <ProcessRow key={status.id} {...status} />
                   ))}
