@@ -103,3 +103,18 @@ test("each wait has its true time and outcome, live and afterwards, on the page 
   const blocked = (await collect(run.events())).filter(({ type }) => type === "blocked");
   expect(blocked.map(({ outcome }) => outcome)).toEqual([undefined, undefined, "timed_out", "timed_out", "granted"]);
 });
+
+test("a task that ended in an error is not counted as answered", async ({ rig, visit }) => {
+  const clerk = defineAgent({ role: "clerk", run: (_, isAble) => isAble || Promise.reject(new Error("No.")) });
+  const boss = defineAgent({
+    role: "boss",
+    delegates: [clerk],
+    run: (ctx) => Promise.allSettled([false, true].map((isAble) => ctx.delegate(clerk, isAble))).then(() => "done"),
+  });
+  await rig.localWorker([boss, clerk]);
+  const run = await rig.client.start("boss");
+  await run.result();
+
+  const page = await visit(`/runs/${run.id}/analysis`);
+  await textsOf(page.getByRole("row")).toContainEqual(expect.stringMatching(/^boss clerk [\d.]+ m?s 1 failed$/));
+});

@@ -66,12 +66,12 @@ function spending(analysis: LogAnalysis): string[] {
 }
 
 function waiting({ waits }: LogAnalysis): string[] {
-  const rows = waits.map(({ waiter, on, lease, count: times, unanswered, timed_out, open, ms }) => [
+  const rows = waits.map(({ waiter, on, lease, count: times, unanswered, failed, timed_out, open, ms }) => [
     waiter,
     lease === undefined ? on : `${on} (lease ${JSON.stringify(lease)})`,
     ms === null ? "" : duration(ms),
     number(times),
-    Object.entries({ open, "timed out": timed_out, unanswered })
+    Object.entries({ open, failed, "timed out": timed_out, unanswered })
       .flatMap(([outcome, some]) => (some ? `${number(some)} ${outcome}` : []))
       .join(", "),
   ]);

@@ -178,7 +178,7 @@ function Waits({ of }: { of: Waiting[] }): JSX.Element {
       of={of}
       keyOf={({ waiter, on, lease }) => JSON.stringify([waiter, on, lease])}
     >
-      {({ waiter, on, lease, ms, count: times, unanswered, timed_out = 0, open = 0 }) => (
+      {({ waiter, on, lease, ms, count: times, unanswered, failed = 0, timed_out = 0, open = 0 }) => (
         <>
           <td>
             <AgentLink id={waiter} />
@@ -190,7 +190,8 @@ function Waits({ of }: { of: Waiting[] }): JSX.Element {
           <td class="num">{ms !== null && duration(ms)}</td>
           <td>
             {Object.entries({
-              [lease === undefined ? "answered" : "granted"]: times - unanswered - timed_out - open,
+              [lease === undefined ? "answered" : "granted"]: times - unanswered - failed - timed_out - open,
+              failed,
               "still waiting": open,
               "timed out": timed_out,
               unanswered,

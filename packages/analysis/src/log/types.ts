@@ -134,7 +134,8 @@ export interface Waiting {
   count: number;
   /** Those that ended with no answer, but for timeouts that the run recorded. */
   unanswered: number;
-  /** Each is absent if there are none. Only a live run has `open` ones. */
+  /** Each is absent if there are none. A `failed` one is a task that ended in an error. Only a live run has `open` ones. */
+  failed?: number;
   timed_out?: number;
   open?: number;
   /** For how long at least one was under way. Null if the log has no times. */

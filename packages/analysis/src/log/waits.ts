@@ -13,7 +13,7 @@ export interface Timing {
 
 /** One task, question or lease. Without an `outcome`, the log does not say how it ended. */
 interface OneWait extends Pick<RecordedWait, "agent" | "on" | "lease" | "since" | "until"> {
-  outcome?: RecordedWait["outcome"] | "answered";
+  outcome?: RecordedWait["outcome"] | "answered" | "ended_badly";
 }
 
 const MAX_ROUTES = 50_000;
@@ -39,6 +39,7 @@ export class Waits {
       if (!route) continue;
       route.count++;
       if (outcome === "timed_out") route.timed_out = (route.timed_out ?? 0) + 1;
+      else if (outcome === "ended_badly") route.failed = (route.failed ?? 0) + 1;
       else if (!outcome && !until && now && !endedAt.has(agent)) route.open = (route.open ?? 0) + 1;
       else if (!outcome || outcome === "failed") route.unanswered++;
 
@@ -103,13 +104,14 @@ function* waitsIn({ table, scratch: answers }: Log, rows: Int32Array, recorded: 
     const asks = table.is(row, Flag.asks);
     if (!asks && (table.kind(row) !== "handoff" || table.is(row, Flag.takeover))) continue;
     const answer = answers[row] as number;
+    const ending = answer !== NONE && /^(error|breaker)$/.test(table.kind(answer)) ? "ended_badly" : "answered";
     yield {
       agent: table.sender(row),
       on: table.recipient(row),
       since: table.at.get(row),
       ...(answer !== NONE && {
         until: table.at.get(answer),
-        outcome: table.is(answer, Flag.late) ? undefined : "answered",
+        outcome: table.is(answer, Flag.late) ? undefined : ending,
       }),
       ...(asks && byStep.get(keyOf(row))),
     };
