@@ -136,7 +136,7 @@ test.for([
     const run = await rig.client.start("reader", "x".repeat(200_000), { thread: "t" });
     expect((await run.result()).output).toBe("Done.");
 
-    // The requests come to 80 times the conversation, or more.
-    expect((await bytesOf(rig)) / JSON.stringify(model.calls.at(-1).messages).length).toBeLessThan(6);
+    // The requests come to 80 times the conversation, or more. Their record adds it once.
+    expect((await bytesOf(rig)) / JSON.stringify(model.calls.at(-1).messages).length).toBeLessThan(7);
   },
 );

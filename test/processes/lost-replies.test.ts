@@ -42,7 +42,8 @@ proxied("a read whose reply is lost gives the same answer", async ({ rig }) => {
   await rig.moveClock(8 * DAY_MS);
   for (const [kind, argsOf] of Object.entries(READS)) {
     const [{ store, sent }, args] = [await stage(rig, kind), argsOf(run.id, question.id)];
-    const read = async (from) => (await readerOf(from, kind, run.id)).call(kind, args);
+    const withoutClock = (reply) => (reply?.now ? { ...reply, now: undefined } : reply);
+    const read = async (from) => withoutClock(await (await readerOf(from, kind, run.id)).call(kind, args));
     const expected = await read(rig.store);
     expect([kind, await read(store)]).toEqual([kind, expected ?? "an answer"]);
     await sent;

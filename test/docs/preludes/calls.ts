@@ -7,4 +7,4 @@ const { client } = await launch([defineAgent({ role: "desk", model: "small" })],
 const run = await client.start("desk", "Hello");
 await run.result();
 block("docs/calls.md#seeing-every-call");
-expect([request?.messages, reply?.content]).toMatchObject([[{ content: "Hello" }], [{ text: "ok" }]]);
+expect(await run.calls()).toMatchObject([{ kind: "model", state: "done" }]);
