@@ -149,3 +149,70 @@ test("a decision that is given again is not acknowledged until the replica has i
   await expect(decide()).rejects.toMatchObject({ code: "not_replicated" });
   await first;
 });
+
+test("a run is given no ref to an artifact that a failover then loses", async () => {
+  const redis = await replicated();
+  await redis.caughtUp();
+  const rig = await rigOn(redis.url);
+  const [started, failedOver] = [gate(), gate()];
+  const draw = defineTool({
+    name: "draw",
+    effect: "read",
+    async run(_, { artifacts }) {
+      await started.opened;
+      redis.lag();
+      const ref = await artifacts.put("A chart.");
+      await failedOver.opened;
+      return ref;
+    },
+  });
+  const agent = defineAgent({
+    role: "a",
+    tools: [draw],
+    run: async (ctx) => ctx.artifacts.get(await ctx.call(draw, {})),
+  });
+  await rig.localWorker([agent]);
+  const { redis: primary, prefix } = rig.store.home;
+  await eventually(() => primary.hget(`${prefix}eras`, "replicas")).toBe("1");
+  const run = await rig.client.start("a", null);
+  started.open();
+  await eventually(() => primary.keys(`${prefix}artifact:*`)).toHaveLength(1);
+
+  await redis.failOver(async () => {});
+  failedOver.open();
+
+  expect(await run.result()).toMatchObject({ output: "A chart." });
+});
+
+test("a second continue gives no successor that a failover then loses", async () => {
+  const redis = await replicated();
+  const asked = gate();
+  let stage = "failing";
+  const proxy = await startProxy(redis.url, (client, server) => {
+    server.pipe(client);
+    client.on("data", (chunk) => {
+      if (stage === "asking" && chunk.includes("\r\nreadRun\r\n")) server.once("data", asked.open);
+      if (stage !== "continuing" || !chunk.includes("\r\nstart\r\n")) return;
+      stage = "lagging";
+      redis.lag();
+    });
+  });
+  onTestFinished(proxy.close);
+  await redis.caughtUp();
+  const rig = await rigOn(proxy.url);
+  await rig.localWorker([defineAgent({ role: "a", run: () => Promise.reject(new Error("No.")) })]);
+  const { redis: primary, prefix } = rig.store.home;
+  await eventually(() => primary.hget(`${prefix}eras`, "replicas")).toBe("1");
+  const run = await rig.client.start("a", null);
+  await run.result();
+  stage = "continuing";
+  await expect(run.continue()).rejects.toMatchObject({ code: "not_replicated" });
+
+  stage = "asking";
+  const again = run.continue();
+  await asked.opened;
+  await redis.failOver(async () => {});
+
+  const { id } = await again;
+  expect((await run.status()).successor).toBe(id);
+});

@@ -1,7 +1,7 @@
 import { DEFAULT_LIMITS, type Playback, PurserError, parse } from "@purser/core";
 import { ArtifactStore } from "@purser/store/run/artifacts";
 import { readSetting, type Setting } from "@purser/store/run/journals";
-import { type RunRecord, readRun } from "@purser/store/run/runs";
+import { type RunRecord, readKeptRun, readRun } from "@purser/store/run/runs";
 import { hashOfEntry, readThread, storedIn, threadKey } from "@purser/store/run/threads";
 import { shardOfThread } from "@purser/store/shards/placement";
 import type { Store } from "@purser/store/store";
@@ -71,7 +71,9 @@ async function standing(store: Store, id: string, successor: string): Promise<st
 /** Gives the id of the one run that goes on from this one. */
 export async function continueRun(store: Store, id: string, given: ContinueOptions): Promise<string> {
   parse(optionsSchema, given, "invalid_option", "An option of continue");
-  const run = await readRun(store, id);
+  const found = await readRun(store, id);
+  // Whoever started its successor may have been told that Redis could still lose that.
+  const run = found.successor ? await readKeptRun(store, id) : found;
   if (run.successor) return standing(store, id, run.successor);
   const refusal = refusalOf(run);
   if (refusal) throw refusal;

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { type Artifacts, digest, type Limits, PurserError, parse, type Range } from "@purser/core";
 import { z } from "zod";
+import type { Args } from "../protocol.js";
 import type { Shard } from "../shard.js";
 import type { Store } from "../store.js";
 import { CHUNK, copyArtifact, findArtifact, shardForArtifact } from "./artifact-copies.js";
@@ -64,11 +65,20 @@ export class ArtifactStore implements Artifacts {
     for (let number = 0; ; number++) {
       const length = content.length <= (number + 1) * CHUNK ? content.length : undefined;
       const chunk = encodeChunk(content, number * CHUNK);
-      // A run's own writes are covered by the wait before its next call.
-      const send = this.owner.run ? "call" : "commit";
-      if (await shard[send]("putArtifact", { ...this.address(ref), number, chunk, length, total: content.length }))
+      if (await this.putChunk(shard, { ...this.address(ref), number, chunk, length, total: content.length }))
         return ref;
       if (length !== undefined) number = -1;
+    }
+  }
+
+  /** A ref can reach a journal after a failover has lost its artifact, so a run waits for replicas, for as long as that takes. */
+  private async putChunk(shard: Shard, args: Args<"putArtifact">): Promise<boolean> {
+    for (;;) {
+      try {
+        return await shard.commit("putArtifact", args);
+      } catch (error) {
+        if (!this.owner.run || (error as PurserError).code !== "not_replicated") throw error;
+      }
     }
   }
 

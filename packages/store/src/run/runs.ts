@@ -217,6 +217,13 @@ export async function readRun(store: Store, id: string): Promise<RunRecord> {
   return (await readRunPart(store, { id })).run;
 }
 
+/** As `readRun`, but resolves only once no failover can undo what it read. */
+export async function readKeptRun(store: Store, id: string): Promise<RunRecord> {
+  const found = await onRun(store, id, (shard) => shard.commit("readRun", { id }));
+  assert("run" in found);
+  return found.run;
+}
+
 /** The `context` that a run was started with. */
 export async function readContext(store: Store, id: string): Promise<unknown> {
   return (await callOnRun(store, "readSetting", { id })).context;
