@@ -15,6 +15,9 @@ const MAX_STARTS = 2_000;
 const SILENCE_MS = 700;
 /** A process rightly says this when a node is failing over, or it is cut off. */
 export const SHARD_DOWN = /^Shard \d+ of the fleet "chaos" is down/;
+/** And these, while the storage is cut off, or Redis cannot take the deliveries of a webhook. */
+const RIGHTLY_SAID =
+  /storage_unreachable|The storage .* cannot be used|"code":"(redis_full|not_replicated)".*relayNotes/;
 
 /** A time in which a process's calls may rightly go unrecorded. Without a `pid`, it is true of all. */
 export interface Spell {
@@ -102,7 +105,8 @@ export class Crew {
     });
 
     const errors = member.logs.filter(({ level, msg }) => Number(level) >= 50 && !SHARD_DOWN.test(String(msg)));
-    this.complaints.push(...errors.map((line) => `${kind} ${pid} logged ${JSON.stringify(line)}`));
+    const said = errors.map((line) => `${kind} ${pid} logged ${JSON.stringify(line)}`);
+    this.complaints.push(...said.filter((line) => !RIGHTLY_SAID.test(line)));
     // One that cannot reach Redis as it starts is meant to exit.
     const foundNoRedis = !member.isReady && /Cannot use Redis|Redis is not answering/.test(member.lines.join());
     if (how === POISONED) this.poisoned++;

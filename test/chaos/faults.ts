@@ -3,6 +3,7 @@ import type { Shard } from "@purser/store/shard";
 import type { Store } from "@purser/store/store";
 import type { Queue } from "bullmq";
 import type { Reply } from "../simulators/index.js";
+import type { RedisProxy } from "../support/proxy.js";
 import { clockMs, LEASE_MS } from "./calls.js";
 import type { Crew, Kind, Member, Spell } from "./crew.js";
 import type { Outside } from "./outside.js";
@@ -16,6 +17,7 @@ export interface Stage {
   admin: Store;
   crew: Crew;
   outside: Outside;
+  storage?: Pick<RedisProxy, "cut" | "isRefusing">;
   /** When a kill switch was on. */
   switches: Spell[];
   freezes: Spell[];
@@ -253,6 +255,18 @@ export const FAULTS: Record<string, Fault> = {
   "answer 429": provider((random) => ({ status: 429, headers: random.pick([{ "retry-after-ms": "300" }, {}]) })),
   "answer 500": provider(() => ({ status: 500 })),
   "send half a stream": provider((random) => ({ cut: random.pick(["socket", "response"]) })),
+};
+
+export const STORAGE_FAULTS: Record<string, Fault> = {
+  "cut off the storage": {
+    subject: "storage",
+    async inflict({ storage }, random) {
+      storage.isRefusing = true;
+      storage.cut();
+      await sleep(random.between(500, 6_000));
+      storage.isRefusing = false;
+    },
+  },
 };
 
 export const CLUSTER_FAULTS: Record<string, Fault> = {

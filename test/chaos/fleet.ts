@@ -1,5 +1,5 @@
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
-import { type Context, defineAgent, defineFleet, defineTool, type PurserError, type Tool } from "purser";
+import { type Context, defineAgent, defineFleet, defineMemory, defineTool, type PurserError, type Tool } from "purser";
 import { peers, supervisor } from "purser/teams";
 import { z } from "zod";
 import {
@@ -14,7 +14,7 @@ import {
   USD_PER_TOKEN,
 } from "./calls.js";
 
-const { TEST_PROVIDER_URL = "", TEST_SERVICE_URL = "", TEST_CAPPED_TOKENS } = process.env;
+const { TEST_PROVIDER_URL = "", TEST_SERVICE_URL = "", TEST_CAPPED_TOKENS, TEST_HOOK_URL } = process.env;
 const MAX_TRIES = 10;
 const stamp = () => ({ pid: process.pid, at: clockMs() });
 
@@ -172,6 +172,57 @@ const chat = defineAgent({
   },
 });
 
+/** Its user extends its budget, and then sends a message, an event and another message. */
+const listener = defineAgent({
+  role: "listener",
+  model: "small",
+  async run(ctx, run) {
+    const heard = [(await ctx.receive()).payload, await ctx.waitFor("paid"), (await ctx.receive()).payload];
+    await callInChain(ctx, `${run}/listener`, ["model", "model"]);
+    return heard;
+  },
+});
+
+/** Its budget runs out after it has paid, and its user continues it. */
+const resumer = defineAgent({
+  role: "resumer",
+  model: "small",
+  tools: [pay, wire],
+  run: (ctx, run) => callInChain(ctx, `${run}/resumer`, [pay, wire, "model", "model", "model", "model", wire]),
+});
+
+const counts = defineMemory({ name: "counts", scope: "fleet", schema: z.number() });
+
+/** Runs that begin at about the same time race for one entry. */
+const counter = defineAgent({
+  role: "counter",
+  memory: [counts],
+  async run(ctx, run) {
+    await ctx.memory(counts).update(String(run >> 7), (count = 0) => count + 1);
+    return "counted";
+  },
+});
+
+const editors = pairOf("editors", async (ctx, other) => {
+  const plan = ctx.board.document("plan");
+  await plan.edit([{ find: "", replace: other }]);
+  await ctx.send(other, "edited");
+  await ctx.receive();
+  return [...(await plan.read()).text].sort().join("");
+});
+
+/** Large enough that whoever puts it moves it to storage. */
+const archivist = defineAgent({
+  role: "archivist",
+  tools: [look],
+  async run(ctx, run) {
+    const text = String(run).padEnd(300_000, ".");
+    const ref = await ctx.artifacts.put(text);
+    await callInChain(ctx, `${run}/archivist`, [look]);
+    return (await ctx.artifacts.get(ref)) === text;
+  },
+});
+
 /** Only this role spends money, so the others go on once the fleet's cap is used up. */
 const shopper = defineAgent({
   role: "shopper",
@@ -207,9 +258,12 @@ export default defineFleet({
     supervisor({ role: "team", members: [reader, writer] }),
     peers({ role: "peers", members: [reader, writer] }),
     ...[checkout, returns, marathon, parser, spenders, spender, ...mail, ...board, ...deadlock],
+    ...[listener, resumer, counter, ...editors, archivist],
     ...(caps ? [chat, shopper] : []),
   ],
   models: { small: modelOf("small", 0), dear: { ...modelOf("dear", USD_PER_TOKEN), rateLimit: RATE_LIMIT } },
   caps,
+  webhooks: TEST_HOOK_URL ? [{ url: TEST_HOOK_URL, secretEnv: "TEST_HOOK_SECRET", events: ["end"] }] : [],
+  hotMs: 3_000,
   leaseMs: LEASE_MS,
 });

@@ -70,7 +70,8 @@ function* misspending({ runs, cappedTokens }: Evidence, billed: number): Generat
 
 export function* judgeShared(evidence: Evidence): Generator<Violation> {
   const { runs, held } = evidence;
-  for (const { number, id, echoes = [] } of runs) {
+  for (const { number, id: last, earlier, echoes = [] } of runs) {
+    const id = earlier?.runId ?? last;
     const other = echoes.find((echo) => echo !== id);
     if (id && other) yield { rule: "key", detail: `The key of run ${number} gave both ${id} and ${other}` };
   }

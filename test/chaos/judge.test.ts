@@ -22,6 +22,11 @@ function cleanRound(): Evidence {
     freezes: [],
     cappedTokens: 0,
     held: [],
+    readings: {
+      calls: new Map([["a", { count: 100, tokens: 20, unreadable: 0 }]]),
+      found: new Map(),
+      remembered: 0,
+    },
     doctor: [],
     complaints: [],
   };
@@ -103,6 +108,10 @@ test.for([
 ])("the judge on %s", ([, changes, rules]) => {
   const round = cleanRound();
   for (const change of changes) change(round);
+  for (const [id, { run }] of round.endings) {
+    const { ids = [] } = round.readings.found.get(run[0]) ?? {};
+    round.readings.found.set(run[0], { ids: [...ids, id], counted: ids.length + 1 });
+  }
 
   expect(judge(round).map(({ rule }) => rule)).toEqual(rules);
 });

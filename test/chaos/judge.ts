@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { CARVED_TOKENS } from "./calls.js";
 import type { Spell } from "./crew.js";
+import { judgeReadings, type Readings } from "./judge-readings.js";
 import { judgeShared } from "./judge-shared.js";
 import { AMPLE, type Diary, JOBS, type Permit, type Started } from "./load.js";
 import type { Call } from "./outside.js";
@@ -30,6 +31,7 @@ export interface Evidence extends Diary {
   runs: Started[];
   /** By run id. */
   endings: Map<string, Ending>;
+  readings: Readings;
   doctor: string[];
   complaints: string[];
 }
@@ -50,6 +52,10 @@ export interface Violation {
     | "cap"
     | "rate"
     | "held"
+    | "calls"
+    | "index"
+    | "memory"
+    | "webhook"
     | "doctor"
     | "process";
   detail: string;
@@ -60,12 +66,14 @@ const MIN_DONE = 0.9;
 const EXCUSED_CODES = ["model_failed", "breaker_open", "crash_loop"];
 const UNSAFE = ["wire", "refund"];
 
-function* overspending({ role, result }: Started, calls: Call[]): Generator<string> {
+function* overspending({ role, result, earlier }: Started, calls: Call[]): Generator<string> {
   const { budget = AMPLE } = JOBS[role];
   const used = { tokens: tokensOf(calls), toolCalls: calls.filter(({ name }) => name !== "model").length };
   for (const [dimension, amount] of Object.entries(used)) {
     if (amount > budget[dimension]) yield `used ${amount} ${dimension} of ${budget[dimension]}`;
-    const booked = result?.budget[dimension].spent;
+    const booked = result?.budget[dimension].spent + (earlier?.budget[dimension].spent ?? 0);
+    const limit = result?.budget[dimension].limit;
+    if (limit > budget[dimension]) yield `was given ${budget[dimension]} ${dimension}, and has a limit of ${limit}`;
     if (amount > booked) yield `used ${amount} ${dimension}, and booked ${booked}`;
   }
   const carved = tokensOf(calls.filter(({ chain }) => chain.endsWith("/carved")));
@@ -171,12 +179,13 @@ export function judge(evidence: Evidence): Violation[] {
       report("output", subject, [`answered ${JSON.stringify(run.result.output)}`]);
     }
   }
-  if (endings.size !== runs.length) report("ending", "Redis", [`has ${endings.size} runs for ${runs.length} starts`]);
+  const starts = runs.length + runs.filter(({ earlier }) => earlier).length;
+  if (endings.size !== starts) report("ending", "Redis", [`has ${endings.size} runs for ${starts} starts`]);
   report("refusal", "A client", falseAlarms(evidence));
   const harmless = runs.filter(({ isPoison }) => !isPoison);
   const done = harmless.filter(({ result }) => result?.stopReason === "done").length;
   if (done < MIN_DONE * harmless.length) report("done", "only", [`${done} of ${harmless.length} runs ended done`]);
   report("doctor", "", evidence.doctor);
   report("process", "", evidence.complaints);
-  return [...violations, ...judgeShared(evidence)];
+  return [...violations, ...judgeShared(evidence), ...judgeReadings(evidence)];
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import type { Approval, Client, PurserError, RunResult } from "purser";
+import type { Approval, Client, PurserError, Run, RunResult } from "purser";
 import { CALL_TOKENS, clockMs } from "./calls.js";
 import type { Call } from "./outside.js";
 
@@ -13,6 +13,12 @@ export interface Job {
   names?(run: number): Pick<Started, "tenant" | "thread">;
   input?(run: number, isPoison: boolean): unknown;
   budget?: { tokens: number; toolCalls: number };
+  /** It is started with only this much of its budget, and its user gives it the rest. */
+  firstTokens?: number;
+  /** What its user does while it is live. Each is sent again until it is acknowledged. */
+  steer?: ((run: Run, idempotencyKey: string) => Promise<unknown>)[];
+  /** Its user continues it when it has ended. */
+  isContinued?: true;
   /** For a run that ends `done`. `calls` are that run's. */
   isRight(output: unknown, calls: Call[]): boolean;
 }
@@ -47,6 +53,21 @@ export const JOBS: Record<string, Job> = {
   mail: { share: 3, isRight: equals([[1, 2], [1, 2], null]) },
   board: { share: 3, isRight: equals([true, true, 2]) },
   deadlock: { share: 2, isRight: equals(["agent_ended", "deadlock", null]) },
+  listener: {
+    share: 2,
+    firstTokens: 1,
+    steer: [
+      (run, idempotencyKey) => run.extend({ budget: { tokens: AMPLE.tokens - 1 }, idempotencyKey }),
+      (run, idempotencyKey) => run.send(1, { idempotencyKey }),
+      (run, idempotencyKey) => run.emit("paid", 2, { idempotencyKey }),
+      (run, idempotencyKey) => run.send(3, { idempotencyKey }),
+    ],
+    isRight: equals([1, 2, 3]),
+  },
+  resumer: { share: 2, firstTokens: 2 * CALL_TOKENS, isContinued: true, isRight: isReceiptOf(6) },
+  counter: { share: 2, isRight: equals("counted") },
+  editors: { share: 1, isRight: equals(["ab", "ab", null]) },
+  archivist: { share: 1, isRight: equals(true) },
   chat: {
     share: 5,
     needsCaps: true,
@@ -72,6 +93,8 @@ export interface Started {
   /** The ids that further starts with its key were given. */
   echoes?: string[];
   result?: RunResult;
+  /** Of the run that `id` continues. */
+  earlier?: RunResult;
 }
 
 /** What the person decided about one call. */
@@ -108,7 +131,7 @@ async function persist<Value>(diary: Diary, giveUp: AbortSignal, attempt: () => 
     } catch (error) {
       const code = codeOf(error);
       if (["not_replicated", "unknown_approval"].includes(code)) diary.setbacks.push({ code, from, to: clockMs() });
-      if (!["redis_unreachable", "redis_full", "not_replicated"].includes(code)) throw error;
+      if (!["redis_unreachable", "redis_full", "not_replicated", "storage_unreachable"].includes(code)) throw error;
     }
   }
 }
@@ -137,8 +160,22 @@ export class Users {
     // Each key of the round's first half is sent again twice, and the later of those come after the growth.
     const earlier = this.runs[number >> 1];
     if (earlier.id) await this.echo(earlier);
-    // A run that Redis has lost is left for the judge to report.
-    started.result = await run.result({ signal: this.giveUp }).catch(unless("unknown_run"));
+    const { steer = [], isContinued } = JOBS[role];
+    for (const [at, act] of steer.entries()) await this.persist(() => act(run, String(at)));
+    const result = await this.resultOf(run);
+    if (!result || !isContinued) return void Object.assign(started, { result });
+    const next = await this.persist(() => run.continue({ budget: AMPLE }));
+    Object.assign(started, { id: next.id, earlier: result });
+    started.result = await this.resultOf(next);
+  }
+
+  private persist<Value>(attempt: () => Promise<Value>): Promise<Value> {
+    return persist(this.diary, this.giveUp, attempt);
+  }
+
+  /** A run that Redis has lost is left for the judge to report. */
+  private resultOf(run: Run): Promise<RunResult | undefined> {
+    return this.persist(() => run.result({ signal: this.giveUp })).catch(unless("unknown_run"));
   }
 
   private async start(started: Started) {
@@ -155,9 +192,9 @@ export class Users {
   }
 
   private send(client: Client, { number, role, isPoison = false, tenant, thread }: Started) {
-    const { input = () => number, budget = AMPLE } = JOBS[role];
-    const options = { budget, tenant, thread, idempotencyKey: String(number) };
-    return persist(this.diary, this.giveUp, () => client.start(role, input(number, isPoison), options));
+    const { input = () => number, budget = AMPLE, firstTokens: tokens = budget.tokens } = JOBS[role];
+    const options = { budget: { ...budget, tokens }, tenant, thread, idempotencyKey: String(number) };
+    return this.persist(() => client.start(role, input(number, isPoison), options));
   }
 }
 

@@ -1,9 +1,11 @@
 // `npm run chaos`. The method is in docs/failures.md.
-import { randomInt } from "node:crypto";
+import { randomBytes, randomInt } from "node:crypto";
 import { shardIndexOf } from "@purser/store/shards/layout";
 import { Command, InvalidArgumentError, Option } from "commander";
+import { startSeaweed, WEED } from "../storage/seaweed.js";
+import { startProxy } from "../support/proxy.js";
 import { RATE_LIMIT, TENANT_RUNS } from "./calls.js";
-import { CLUSTER_FAULTS, FAULTS } from "./faults.js";
+import { CLUSTER_FAULTS, FAULTS, STORAGE_FAULTS } from "./faults.js";
 import { judge } from "./judge.js";
 import { peaksOf } from "./judge-shared.js";
 import { playRound } from "./round.js";
@@ -21,13 +23,32 @@ const command = new Command("npm run chaos --")
   .option("--runs <count>", "runs to start", wholeNumber(1, 100_000), 1_000)
   .option("--faults <count>", "faults to inflict", wholeNumber(0, 5_000), 54)
   .option("--cluster", "play on a Redis Cluster, with a fleet that grows from two shards to four")
-  .addOption(new Option("--only <fault...>", "inflict no other kind of fault").choices(Object.keys(CLUSTER_FAULTS)))
+  .option("--sealed", "give the fleet a key")
+  .option("--storage", "move ended runs and large artifacts to a SeaweedFS of its own")
+  .addOption(
+    new Option("--only <fault...>", "inflict no other kind of fault").choices(
+      Object.keys({ ...CLUSTER_FAULTS, ...STORAGE_FAULTS }),
+    ),
+  )
   .addOption(new Option("--break <guard>", "break it, and expect the judge to notice").choices(Object.keys(SABOTAGES)))
   .parse();
 const options = command.opts();
 const cluster = options.cluster ?? SABOTAGES[options.break]?.needsCluster;
-const unfit = !cluster && options.only?.find((name) => !FAULTS[name]);
-if (unfit) command.error(`error: "${unfit}" needs a cluster. Add --cluster.`);
+const possible = { ...(cluster ? CLUSTER_FAULTS : FAULTS), ...(options.storage && STORAGE_FAULTS) };
+const unfit = options.only?.find((name) => !possible[name]);
+if (unfit) command.error(`error: "${unfit}" needs ${STORAGE_FAULTS[unfit] ? "--storage" : "--cluster"}. Add it.`);
+if (options.storage && !WEED)
+  command.error("error: --storage needs SeaweedFS. First run: source scripts/setup/tools.sh");
+
+/** The round's processes and clients take their settings from this process's environment. */
+async function startStorage() {
+  const seaweed = await startSeaweed();
+  process.on("exit", () => void seaweed.stop());
+  const proxy = await startProxy(seaweed.url, (client, server) => server.pipe(client));
+  const AWS_ENDPOINT_URL = proxy.url.replace("redis:", "http:");
+  Object.assign(process.env, seaweed.env, { AWS_ENDPOINT_URL, PURSER_STORAGE: "s3://purser" });
+  return Object.assign(proxy, { stop: seaweed.stop });
+}
 
 function tally(names: string[]): string {
   const count = (name: string) => names.filter((other) => other === name).length;
@@ -44,17 +65,23 @@ process.on("exit", () => copy?.remove());
 
 const { seed, runs, faults } = options;
 const seconds = () => `${(performance.now() / 1_000).toFixed(1)} s`;
-console.log(`--seed ${seed} --runs ${runs} --faults ${faults}${cluster ? " --cluster" : ""}`);
+const switches = [cluster && "--cluster", options.sealed && "--sealed", options.storage && "--storage"].filter(Boolean);
+console.log([`--seed ${seed} --runs ${runs} --faults ${faults}`, ...switches].join(" "));
+if (options.sealed) process.env.PURSER_KEYS = randomBytes(32).toString("base64");
+const storage = options.storage && (await startStorage());
 const onProgress = (line: string) => console.error(`${seconds()}  ${line}`);
 const round = await playRound({
   seed,
   runs,
   faults,
   cluster,
+  storage,
   only: options.only ?? SABOTAGES[options.break]?.only,
   build: copy,
   onProgress,
 });
+storage?.close();
+await storage?.stop();
 const violations = judge(round);
 
 const places = new Set(round.calls.map(({ chain, step }) => `${chain} ${step}`));
@@ -71,6 +98,7 @@ console.log(`${round.runs.filter(({ isPoison }) => isPoison).length} poison inpu
 console.log(
   `A person made ${round.decisions.length} decisions, and allowed:${tally(round.permits.map(({ kind }) => kind))}`,
 );
+if (storage) console.log(`${round.moved} runs were read from storage.`);
 if (cluster) {
   const peaks = peaksOf(round);
   console.log(`Runs on each shard:${tally(round.runs.map(({ id = "" }) => `shard ${shardIndexOf(id)}`))}`);

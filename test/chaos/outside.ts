@@ -1,5 +1,7 @@
+import { randomBytes } from "node:crypto";
 import type { ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Webhook } from "standardwebhooks";
 import { type Call as ModelCall, type Refusal, type Reply, startSimulator } from "../simulators/index.js";
 import { serveJson } from "../support/http.js";
 import { CALL_TOKENS, clockMs, type Link, type Stamp } from "./calls.js";
@@ -23,6 +25,13 @@ export interface Call extends Link, Stamp {
   mishap?: string;
 }
 
+/** A webhook's delivery whose signature was right. */
+export interface Delivery {
+  id: string;
+  runId: string;
+  stopReason: string;
+}
+
 interface ServiceRequest extends Stamp {
   tool: string;
   args: Link;
@@ -41,6 +50,9 @@ const MISHAPS: Record<string, (response: ServerResponse) => unknown> = {
 
 export interface Outside {
   env: Record<string, string>;
+  /** Gives the fleet a webhook. */
+  hookEnv: Record<string, string>;
+  deliveries: Delivery[];
   calls: Call[];
   refusals: Refusal[];
   /** While this is set, the provider gives it to about half of the requests. */
@@ -103,12 +115,21 @@ export async function startOutside(random: Random): Promise<Outside> {
     response.end(String(call.receipt));
   });
 
+  const secret = `whsec_${randomBytes(32).toString("base64")}`;
+  const receiver = await serveJson<{ data: Delivery }>(async (body, { headers }, response) => {
+    new Webhook(secret).verify(JSON.stringify(body), headers);
+    outside.deliveries.push({ ...body.data, id: String(headers["webhook-id"]) });
+    response.end();
+  });
+
   const outside: Outside = {
+    hookEnv: { TEST_HOOK_URL: receiver.url, TEST_HOOK_SECRET: secret },
+    deliveries: [],
     env: { TEST_PROVIDER_URL: provider.url, TEST_SERVICE_URL: service.url },
     calls,
     refusals: provider.refusals,
     troubled: 0,
-    close: () => Promise.all([provider.close(), service.close()]),
+    close: () => Promise.all([provider.close(), service.close(), receiver.close()]),
   };
   return outside;
 }

@@ -1,22 +1,24 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { listRuns } from "@purser/store/run/runs";
 import { Store } from "@purser/store/store";
-import { type Client, connect } from "purser";
+import { connect } from "purser";
 import { startPurser } from "../support/purser-process.js";
+import { clockMs } from "./calls.js";
 import { startReplicatedCluster } from "./cluster.js";
 import { Crew, SHARD_DOWN } from "./crew.js";
-import { awaitReplica, CLUSTER_FAULTS, FAULTS, type Stage, type World } from "./faults.js";
+import { awaitReplica, CLUSTER_FAULTS, FAULTS, STORAGE_FAULTS, type Stage, type World } from "./faults.js";
 import type { Evidence } from "./judge.js";
-import { actAsPerson, type Diary, JOBS, Users } from "./load.js";
-import { startOutside } from "./outside.js";
+import { actAsPerson, type Diary, JOBS, type Started, Users } from "./load.js";
+import { type Outside, startOutside } from "./outside.js";
 import { seeded } from "./random.js";
+import { readEndings, readReadings } from "./readings.js";
 import { startReplicatedRedis } from "./replication.js";
 import { FIRST_SHARDS, growTo, LAST_SHARDS, readHeld } from "./shards.js";
 
 const [MAX_LIVE_RUNS, MAX_FAULTS_AT_ONCE] = [200, 3];
 /** A round is given up when no run has ended for this long. */
 const STALL_MS = 90_000;
+const DELIVERY_MS = 180_000;
 /** The shoppers want about 4.3 tokens for each run of a round, so the cap is used up after the growth. */
 const CAPPED_TOKENS_PER_RUN = 3;
 
@@ -26,6 +28,8 @@ export interface Plan {
   faults: number;
   /** On a Redis Cluster, with shards, and with limits that they share. */
   cluster?: boolean;
+  /** Stands before the fleet's object storage, if it has one. */
+  storage?: Stage["storage"];
   /** The faults to deal from. Default: all. */
   only?: string[];
   /** The `purser` command to run the fleet with, and its client. Default: this checkout's. */
@@ -38,6 +42,8 @@ export interface Round extends Evidence {
   inflicted: string[];
   /** How many workers the poison inputs crashed. */
   poisoned: number;
+  /** How many runs were read from object storage. */
+  moved: number;
 }
 
 /** Deals from one shuffled deck after another, so that even a short round has some of everything. */
@@ -70,7 +76,7 @@ async function play(plan: Plan, stage: Stage, users: Users, controller: AbortCon
   const deck = Object.entries(JOBS)
     .filter(([, { needsCaps }]) => plan.cluster || !needsCaps)
     .flatMap(([role, { share }]) => Array<string>(share).fill(role));
-  const kinds = plan.cluster ? CLUSTER_FAULTS : FAULTS;
+  const kinds = { ...(plan.cluster ? CLUSTER_FAULTS : FAULTS), ...(plan.storage && STORAGE_FAULTS) };
   const roles = deal(deck, plan.runs, plan.seed, "runs");
   const [live, faults] = [new Pool(controller), new Pool(controller)];
   const { runs } = users;
@@ -117,19 +123,13 @@ async function play(plan: Plan, stage: Stage, users: Users, controller: AbortCon
   return { runs, inflicted };
 }
 
-async function readEndings(admin: Store, client: Client): Promise<Evidence["endings"]> {
-  const endings: Evidence["endings"] = new Map();
-  for await (const { runId, state } of listRuns(admin)) {
-    const result = state === "ended" ? await client.run(runId).result() : undefined;
-    const found = { run: [], agents: [], decisions: [], output: result?.output };
-    for await (const event of state === "ended" ? client.run(runId).events() : []) {
-      if (event.type === "end") found.run.push(event.stopReason);
-      if (event.type === "agent_end") found.agents.push(event.agent);
-      if (event.type === "decision") found.decisions.push(event.id);
-    }
-    endings.set(runId, found);
+/** A delivery that a dead supervisor had taken is made again only once its job has stalled. */
+async function awaitDeliveries({ deliveries }: Outside, runs: Started[], giveUp: AbortSignal): Promise<void> {
+  const ids = runs.flatMap(({ result, earlier }) => [result?.runId ?? [], earlier?.runId ?? []].flat());
+  for (const deadline = clockMs() + DELIVERY_MS; clockMs() < deadline && !giveUp.aborted; await sleep(200)) {
+    const told = new Set(deliveries.map(({ runId }) => runId));
+    if (ids.every((id) => told.has(id))) return;
   }
-  return endings;
 }
 
 async function askDoctor(redisUrl: string): Promise<string[]> {
@@ -149,7 +149,7 @@ export async function playRound(plan: Plan): Promise<Round> {
     plan.cluster ? openClient() : undefined,
   ]);
   const cappedTokens = plan.cluster ? CAPPED_TOKENS_PER_RUN * plan.runs : 0;
-  const env = { ...outside.env, ...(plan.cluster && { TEST_CAPPED_TOKENS: String(cappedTokens) }) };
+  const env = { ...outside.env, ...(plan.cluster && { TEST_CAPPED_TOKENS: String(cappedTokens), ...outside.hookEnv }) };
   const crew = new Crew(redis, env, plan.build?.main);
   const [controller, over] = [new AbortController(), new AbortController()];
   setMaxListeners(0, controller.signal, over.signal);
@@ -167,6 +167,7 @@ export async function playRound(plan: Plan): Promise<Round> {
       admin,
       crew,
       outside,
+      storage: plan.storage,
       switches: [],
       freezes: [],
       lags: [],
@@ -179,14 +180,14 @@ export async function playRound(plan: Plan): Promise<Round> {
     const person = actAsPerson(client, outside.calls, diary, over.signal).catch((error) => controller.abort(error));
     const played = await play(plan, stage, new Users(client, twin, diary, controller.signal), controller);
     const failure = controller.signal.aborted ? [`The round was cut short: ${controller.signal.reason.stack}`] : [];
+    if (plan.cluster) await awaitDeliveries(outside, played.runs, controller.signal);
     over.abort();
     await Promise.all([person, crew.stop()]);
     plan.onProgress?.("reading the records");
-    const [endings, doctor, held] = await Promise.all([
-      readEndings(admin, client),
-      askDoctor(redis.url),
-      readHeld(admin),
-    ]);
+    const [endings, doctor, held] = await Promise.all([readEndings(client), askDoctor(redis.url), readHeld(admin)]);
+    const readings = await readReadings(admin, client, endings);
+    if (plan.cluster) readings.deliveries = outside.deliveries;
+    const moved = await admin.every(({ redis, prefix }) => redis.hlen(`${prefix}stubs`));
     const [spells, complaints] = [
       [...crew.silences, ...stage.switches, ...stage.failovers],
       [
@@ -207,6 +208,8 @@ export async function playRound(plan: Plan): Promise<Round> {
       cappedTokens,
       held,
       endings,
+      readings,
+      moved: moved.reduce((sum, count) => sum + count),
       doctor,
       complaints,
       poisoned,

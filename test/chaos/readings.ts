@@ -1,0 +1,47 @@
+// Reads a fleet whose round is over, as its operators would.
+import { readTrends } from "@purser/store/find/trends";
+import type { Store } from "@purser/store/store";
+import type { Client } from "purser";
+import type { Evidence } from "./judge.js";
+import type { Readings } from "./judge-readings.js";
+
+const HOUR_MS = 3_600_000;
+
+export async function readEndings(client: Client): Promise<Evidence["endings"]> {
+  const endings: Evidence["endings"] = new Map();
+  for await (const { runId, state } of client.runs()) {
+    const result = state === "ended" ? await client.run(runId).result() : undefined;
+    const found = { run: [], agents: [], decisions: [], output: result?.output };
+    for await (const event of state === "ended" ? client.run(runId).events() : []) {
+      if (event.type === "end") found.run.push(event.stopReason);
+      if (event.type === "agent_end") found.agents.push(event.agent);
+      if (event.type === "decision") found.decisions.push(event.id);
+    }
+    endings.set(runId, found);
+  }
+  return endings;
+}
+
+export async function readReadings(admin: Store, client: Client, endings: Evidence["endings"]): Promise<Readings> {
+  const readings: Readings = { calls: new Map(), found: new Map(), remembered: 0 };
+  for (const id of endings.keys()) {
+    const run = client.run(id);
+    const calls = await run.calls();
+    // A successor is given its earlier run's replies, and sends no request for those.
+    const sent = calls.filter(({ kind, hold }) => kind === "model" && hold.tokens > 0);
+    const whole = await Promise.all(sent.map((call) => run.call(call.id)));
+    readings.calls.set(id, {
+      count: calls.length,
+      tokens: calls.reduce((sum, { cost }) => sum + cost.tokens, 0),
+      unreadable: whole.filter(({ request }) => !request?.messages.every(({ role }) => role !== "gone")).length,
+    });
+  }
+  const { total } = await readTrends(admin, { stepMs: HOUR_MS, steps: 24, zoneHours: 0 }, {});
+  for (const stopReason of new Set([...endings.values()].flatMap(({ run }) => run))) {
+    const ids: string[] = [];
+    for await (const { runId } of client.runs({ stopReason })) ids.push(runId);
+    readings.found.set(stopReason, { ids, counted: total.endings[stopReason] ?? 0 });
+  }
+  for (const { value } of await client.memory("counts").list()) readings.remembered += value;
+  return readings;
+}
