@@ -11,6 +11,6 @@ export async function hasTrueRow(store: Store, run: RunSummary): Promise<boolean
   const [shard, when] = [await store.shardOf(id), { from: startedAt, to: startedAt }];
   const { blocks, statuses } = await shard.call("readIndex", when);
   const numbers = blocks.map(({ block }) => block);
-  const rows = await siftBlocks(shard, numbers, sievesOf(query, statuses), { ...when, enough: 1 });
+  const rows = await siftBlocks(shard, numbers, sievesOf(query, statuses, shard.keys), { ...when, enough: 1 });
   return rows.some((row) => row.id === id);
 }
