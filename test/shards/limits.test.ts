@@ -7,6 +7,7 @@ import { scriptedModel } from "purser/testing";
 import { expect, test } from "vitest";
 import { eventually } from "../support/eventually.js";
 import { gate } from "../support/gate.js";
+import { exchangeSlices } from "../support/shards.js";
 import { outputOf } from "../support/team.js";
 import { crowd, startOn, times, useCluster } from "./helpers.js";
 
@@ -121,6 +122,34 @@ test("a tenant's runs cap holds across shards, and places go in the order of the
   await Promise.all(runs.map(endingOf));
 
   expect([working.most, order]).toEqual([1, [0, 1, 2, 3, 4, 5, 6]]);
+});
+
+test("a place that comes free during an exchange goes to the run that has waited longest", async () => {
+  const rig = await open();
+  const { store } = rig;
+  const agents = [defineAgent({ role: "job", run: () => "done" })];
+  // With the worker gone, only this test carries exchanges.
+  await (await rig.localWorker(agents, { caps: { eachTenant: { runs: 1 } } }))();
+  const runs = [];
+  for (const index of [1, 2, 1]) {
+    runs.push(await startOn(rig, index, "job", null, { tenant: "a" }));
+    await exchangeSlices(store);
+    await rig.moveClock(10);
+  }
+  const shard = await store.shard(1);
+  const reports = await shard.call("reportSlices", { recalled: ["runs a"] });
+  await runs[0].cancel();
+  await shard.call("acceptSlices", await store.home.call("lendSlices", { shard: 1, reports }));
+
+  const working = async () => {
+    await exchangeSlices(store);
+    const sets = await store.every(async ({ redis, prefix }) =>
+      Promise.all((await redis.keys(`${prefix}tenant:*:working`)).map((key) => redis.smembers(key))),
+    );
+    return sets.flat(2);
+  };
+  await eventually(working).toHaveLength(1);
+  expect(await working()).toEqual([runs[1].id]);
 });
 
 test("a run that queues behind a long wait on another shard is given as long", async () => {

@@ -15,9 +15,16 @@ local Places = {}
 
 local function taken(tenant) return redis.call("SCARD", Tenants.key(tenant, "working")) end
 
+-- While another shard waits, only the places that were just lent are for this one's line. One that came free meanwhile goes back.
+local function justLent(tenant)
+  local answer = shards and Slices.answer(Tenants.slice(tenant))
+  return answer and answer.isScarce and answer.extra
+end
+
 local function hasPlace(tenant)
-  local cap = Tenants.caps(tenant).runs
+  local cap, lent = Tenants.caps(tenant).runs, justLent(tenant)
   if not cap then return true end
+  if lent and (lent.runs or 0) <= 0 then return false end
   return taken(tenant) < (shards and math.min(cap, Slices.size(Tenants.slice(tenant), "runs")) or cap)
 end
 
@@ -53,6 +60,7 @@ function Deferred.work.admitRuns(tenant)
     elseif first.state ~= "ended" then
       redis.call("SADD", Tenants.key(tenant, "working"), id)
       if shards then Slices.touch(Tenants.slice(tenant)) end
+      if justLent(tenant) then add(justLent(tenant), "runs", -1) end
       Faults.guard(id, Delivery.queue, first)
     end
   end
