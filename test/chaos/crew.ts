@@ -15,9 +15,9 @@ const MAX_STARTS = 2_000;
 const SILENCE_MS = 700;
 /** A process rightly says this when a node is failing over, or it is cut off. */
 export const SHARD_DOWN = /^Shard \d+ of the fleet "chaos" is down/;
-/** And these, while the storage is cut off, or Redis cannot take the deliveries of a webhook. */
+/** And these, while the storage is cut off, or Redis cannot take a move or the deliveries of a webhook. */
 const RIGHTLY_SAID =
-  /storage_unreachable|The storage .* cannot be used|"code":"(redis_full|not_replicated)".*relayNotes/;
+  /storage_unreachable|The storage .* cannot be used|"code":"(redis_full|not_replicated)".*(relayNotes|moveDue)/;
 
 /** A time in which a process's calls may rightly go unrecorded. Without a `pid`, it is true of all. */
 export interface Spell {
