@@ -1,4 +1,5 @@
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
+import { readDurability } from "@purser/store/fleet/stats";
 import { defineAgent, defineTool } from "purser";
 import { chatHandler } from "purser/ai-sdk";
 import { expect, onTestFinished, test } from "vitest";
@@ -61,7 +62,7 @@ test.for(["decisions", "stop"])("nor is a repeat of a request to /%s", async (ro
   expect([await send(), await first]).toEqual([500, 500]);
 });
 
-test("a page that was shown text which a failover then loses is told to read the reply afresh", async () => {
+test("a page is shown no text that a failover then loses", async () => {
   const [provider, asked, lagging] = [await startSimulator(), gate(), gate()];
   onTestFinished(provider.close);
   const texts = ["Lost.", "Kept."];
@@ -71,27 +72,19 @@ test("a page that was shown text which a failover then loses is told to read the
     return { text: texts.shift() };
   };
   const model = createOpenAICompatible({ name: "mock", baseURL: provider.url, includeUsage: true })("small");
-  const { redis, request } = await chatOnReplicatedRedis(defineAgent({ role: "desk", model: "small" }), {
+  const { redis, rig, request } = await chatOnReplicatedRedis(defineAgent({ role: "desk", model: "small" }), {
     models: { small: { model, price: { input: 0, output: 0 } } },
     leaseMs: 2_000,
   });
-  const { body } = await request("", MESSAGE);
+  const shown = (await request("", MESSAGE)).text();
   await asked.opened;
   redis.lag();
   lagging.open();
-  const pieces = [];
-  const shown = () => pieces.join("");
-  const reading = body
-    .pipeThrough(new TextDecoderStream())
-    .pipeTo(new WritableStream({ write: (text) => void pieces.push(text) }));
-  await eventually(shown).toContain("Lost");
+  // By the time that calls are paused, the text has long since been read.
+  await eventually(() => readDurability(rig.store.home)).toMatchObject({ problem: expect.any(String) });
 
   await redis.failOver(async () => {});
-  await reading;
 
-  expect(shown()).toContain("has begun again");
-  expect(shown()).not.toContain("Kept");
-  expect(await (await request("", MESSAGE)).text()).toSatisfy(
-    (text) => text.includes("Kept") && !text.includes("Lost"),
-  );
+  expect(await shown).toContain("Kept");
+  expect(await shown).not.toContain("Lost");
 });

@@ -100,7 +100,7 @@ test("a large run gives the same from any cursor, and a page costs one or two ob
         rest("readJournal", { index: 0 }, from),
       ]),
       ...["0", "1", "2", "3", "9999"].flatMap((after) =>
-        [1, 100].map((bytes) => readEvents(rig.store, id, after, bytes)),
+        [1, 100].map((pageBytes) => readEvents(rig.store, id, after, { pageBytes })),
       ),
       ...[0, 1].flatMap((index) => [
         rest("readJournal", { index }, 0),
@@ -138,7 +138,7 @@ test("a reader who is half-way through when the run moves misses nothing", async
   const run = await finished(rig, "lead", "hi");
   await trim(rig);
   const all = (await readEvents(rig.store, run.id, "0")).items;
-  const first = await readEvents(rig.store, run.id, "0", 1);
+  const first = await readEvents(rig.store, run.id, "0", { pageBytes: 1 });
   await cool(rig);
   expect([...first.items, ...(await readEvents(rig.store, run.id, first.cursor)).items]).toEqual(all);
 });

@@ -12,7 +12,15 @@ import { readCallBook } from "@purser/store/calls/list";
 import { type BoardState, readBoard } from "@purser/store/run/board";
 import { watchEnd } from "@purser/store/run/endings";
 import { cancelRun, deleteRun, readEndedRun, readWholeRun } from "@purser/store/run/runs";
-import { type Page, readEnvelopes, readEvents, START, watchRun } from "@purser/store/run/streams";
+import {
+  type Page,
+  type ReadPage,
+  readEnvelopes,
+  readEvents,
+  readKept,
+  START,
+  watchRun,
+} from "@purser/store/run/streams";
 import { resultOf, statusOf } from "@purser/store/run/summaries";
 import type { Store } from "@purser/store/store";
 import { acceptRecorded, type Extension, emit, extend, type Keyed, send, stopReply } from "./live.js";
@@ -91,7 +99,7 @@ export interface Run<Output = unknown> {
   /**
    * From the start, or from the event after the cursor, to the run's end. Aborting `signal` ends the loop only. A
    * minute after the end, each reply's pieces become one `text`. A reader that resumes within such a reply first gets
-   * a `text_reset` with `textOnly`.
+   * a `text_reset` with `textOnly`. An event is given only once Redis's replicas have it, so no failover takes it back.
    */
   events(options?: { after?: string; signal?: AbortSignal }): AsyncIterable<RunEvent>;
   /** The output of each agent that finishes, up to the run's end, however it ends. Default: of every role. */
@@ -124,15 +132,13 @@ function unlessOutage(error: unknown): undefined {
   if (!(error instanceof PurserError) || error.code !== "redis_unreachable") throw error;
 }
 
-type ReadPage<Item> = (store: Store, runId: string, after: string) => Promise<Page<Item>>;
-
 export function runHandle<Output>(store: Store, id: string): Run<Output> {
   async function* follow<Item>(read: ReadPage<Item>, start: string, signal?: AbortSignal): AsyncGenerator<Item> {
     let cursor = start;
     for await (const _ of changes(store, id, signal, watchRun, POLL_MS)) {
       let page: Page<Item> | undefined;
       do {
-        page = await read(store, id, cursor).catch(unlessOutage);
+        page = await readKept(read, store, id, cursor).catch(unlessOutage);
         for (const item of page?.items ?? []) {
           if (signal?.aborted) return;
           yield item;

@@ -51,7 +51,7 @@ import type { Done, Once, Refused, Undone } from "./run/live.js";
 import type { AgentRecord, NewRun, RunRecord } from "./run/runs.js";
 import type { EndedSpan } from "./run/spans.js";
 import type { Moved, Reserved, Started } from "./run/start.js";
-import type { LedgerLine, StoredPage } from "./run/streams.js";
+import type { LedgerLine, Reading, StoredPage } from "./run/streams.js";
 import type { ListedThread, ThreadPlace } from "./run/thread-list.js";
 import type { ThreadEntry } from "./run/threads.js";
 import type { SliceAnswer, SliceReport } from "./shards/exchange.js";
@@ -132,7 +132,7 @@ export interface Protocol {
   readRuns: Transition<{ ids: string[] }, RunRecord[]>;
   readIndex: Transition<{ from: number; to: number; tenant?: string }, IndexHead>;
   readTallies: Transition<{ role: string; tenant?: string; from: number; stepMs: number; steps: number }, Tally[]>;
-  readStream: OnRun<{ stream: "envelopes" | "events"; after: string; pageBytes?: number }, StoredPage>;
+  readStream: OnRun<{ stream: "envelopes" | "events"; after: string } & Reading, StoredPage>;
   readPayload: OnRun<{ seq: number }, OrderPayload>;
   readSetting: OnRun<Nothing, Setting>;
   readJournal: ListOfRun<JournalEntry, { index: number; count?: number }>;

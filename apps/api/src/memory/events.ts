@@ -1,5 +1,5 @@
 import { PurserError, type RunEvent, Wakeup } from "@purser/core";
-import { type Page, readEvents, START, watchRun } from "@purser/store/run/streams";
+import { isKept, type Page, readEvents, START, watchRun } from "@purser/store/run/streams";
 import type { Store } from "@purser/store/store";
 import { ITEM_BYTES } from "./replies.js";
 import type { Share } from "./room.js";
@@ -18,9 +18,9 @@ export interface Reader {
   share: Share;
 }
 
-async function readPage({ store, share }: Reader, id: string, after: string): Promise<Page<RunEvent>> {
+async function readPage({ store, share }: Reader, id: string, after: string, marked?: true): Promise<Page<RunEvent>> {
   const free = await share.take(ITEM_BYTES);
-  return readEvents(store, id, after, PAGE_BYTES).finally(free);
+  return readEvents(store, id, after, { pageBytes: PAGE_BYTES, marked }).finally(free);
 }
 
 function unlessOutage(error: unknown): undefined {
@@ -44,10 +44,12 @@ export async function* followEvents(
   signal?.addEventListener("abort", wakeup.notify);
   try {
     for (let cursor = after; !signal?.aborted; ) {
-      const page = await readPage(reader, id, cursor).catch(unlessOutage);
+      let page = await readPage(reader, id, cursor, true).catch(unlessOutage);
       const items = page?.items ?? [];
       const free = reader.share.hold(items.length && COPIES * JSON.stringify(items).length);
       try {
+        // Not within `readPage`, which holds far more room than the page needs.
+        if (page && !(await isKept(reader.store, id, page).catch(unlessOutage))) [page, items.length] = [undefined, 0];
         // The page is emptied, or it would stay in memory, uncounted, while the next one waits for room.
         while (items.length > 0 && !signal?.aborted) yield items.shift() as RunEvent;
       } finally {

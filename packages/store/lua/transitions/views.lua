@@ -113,6 +113,7 @@ end
 
 -- One batch of a run's `envelopes` or `events` after entry `after`, and whether that is all there will be.
 -- It ends with the entry that brings it to `pageBytes`, if that is given.
+-- With `marked`, it has a `mark` if a failover could still lose what it tells.
 function Transitions.readStream(args)
   local run = Runs.get(args.id)
   if not run or run.purged then return nil end
@@ -132,6 +133,7 @@ function Transitions.readStream(args)
     entries[#entries + 1], after = fields, entry[1]
   end
   page.entries = Json.list(entries)
+  page.mark = args.marked and (entries[1] or page.ended) and Replicas.mayLack(run.endedAt or now) and Eras.mark() or nil
   return page
 end
 

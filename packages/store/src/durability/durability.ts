@@ -39,9 +39,9 @@ export class Durability {
   witnessed = "";
   /** `examine` has seen the replicas confirm all that was written before this time. */
   keptUntil: number | undefined;
-  /** How many have closed. What was read before the last of them may have been lost in a failover. */
-  connections = 0;
   private readonly barrier: Barrier;
+  /** How many have closed. */
+  private connections = 0;
   private last: (Look & { at: number }) | undefined;
   private reviewing: Promise<Look> | undefined;
   /** What a server that refuses CONFIG was seen to do. That takes several writes, so it is seldom asked again. */

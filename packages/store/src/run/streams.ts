@@ -1,6 +1,7 @@
 import { type Amounts, type Envelope, type RunEvent, traceparentOf, type Usage } from "@purser/core";
 import { toApproval } from "../agent/approvals.js";
 import type { OrderPayload } from "../agent/steps.js";
+import type { Mark } from "../durability/durability.js";
 import type { Shard } from "../shard.js";
 import type { Store } from "../store.js";
 import { callOnRun, readList } from "./runs.js";
@@ -11,7 +12,17 @@ export interface Page<Item> {
   cursor: string;
   /** `more` can be read now; `live` may come later; `ended` is the end of a run that has ended. */
   rest: "more" | "live" | "ended";
+  mark?: Mark;
 }
+
+export interface Reading {
+  /** A page ends with the entry that brings it to this size. Default: 4 MiB. */
+  pageBytes?: number;
+  /** So that `isKept` can be asked of the page. */
+  marked?: true;
+}
+
+export type ReadPage<Item> = (store: Store, runId: string, after: string, reading?: Reading) => Promise<Page<Item>>;
 
 export const START = "0";
 
@@ -27,6 +38,7 @@ export interface StoredPage extends RunFacts {
   entries: Fields<string>[];
   drained?: true;
   ended?: boolean;
+  mark?: Mark;
 }
 
 async function readPage<Name extends string, Item>(
@@ -35,10 +47,10 @@ async function readPage<Name extends string, Item>(
   runId: string,
   after: string,
   toItem: (fields: Fields<Name>, cursor: string, run: RunFacts) => Item | Item[],
-  pageBytes?: number,
+  reading?: Reading,
 ): Promise<Page<Item>> {
-  const page = await callOnRun(store, "readStream", { id: runId, stream, after: `0-${after}`, pageBytes });
-  const { drained, ended, ...run } = page;
+  const page = await callOnRun(store, "readStream", { id: runId, stream, after: `0-${after}`, ...reading });
+  const { drained, ended, mark, ...run } = page;
   const entries = page.entries as Fields<Name>[];
   const cursorOf = ({ entryId }: Fields<Name>): string => entryId.slice("0-".length);
   const last = entries.at(-1);
@@ -46,7 +58,28 @@ async function readPage<Name extends string, Item>(
     items: entries.flatMap((fields) => toItem(fields, cursorOf(fields), run)),
     cursor: last ? cursorOf(last) : after,
     rest: drained ? (ended ? "ended" : "live") : "more",
+    mark,
   };
+}
+
+/** Waits for the replicas, a few seconds at most. False if a failover could still take back what the page has. */
+export async function isKept(store: Store, runId: string, { mark }: Page<unknown>): Promise<boolean> {
+  return !mark || (await (await store.shardOf(runId)).confirm(mark)).kind === "kept";
+}
+
+/**
+ * For a reader that follows a stream: nothing, until the replicas have the page. Other entries take the numbers of those
+ * that a failover loses, so a cursor from a lost page would skip them, and perhaps the run's end.
+ */
+export async function readKept<Item>(
+  read: ReadPage<Item>,
+  store: Store,
+  runId: string,
+  after: string,
+  pageBytes?: number,
+): Promise<Page<Item> | undefined> {
+  const page = await read(store, runId, after, { pageBytes, marked: true });
+  return (await isKept(store, runId, page)) ? page : undefined;
 }
 
 type TextEvent = Extract<RunEvent, { type: "text" }>;
@@ -66,8 +99,7 @@ function textEvents(
   return mayHaveSeenSome ? [reset, event] : [event];
 }
 
-/** A page ends with the event that brings it to `pageBytes`. Default: 4 MiB. */
-export function readEvents(store: Store, runId: string, after: string, pageBytes?: number): Promise<Page<RunEvent>> {
+export function readEvents(store: Store, runId: string, after: string, reading?: Reading): Promise<Page<RunEvent>> {
   return readPage<"agent" | "event", RunEvent>(
     store,
     "events",
@@ -78,14 +110,14 @@ export function readEvents(store: Store, runId: string, after: string, pageBytes
       if (fields.type === "text") return textEvents({ cursor, agent, ...fields }, after, trimmed);
       return { cursor, agent, ...fields, ...(approval && toApproval(approval)) };
     },
-    pageBytes,
+    reading,
   );
 }
 
 type EnvelopeField = "id" | "sender" | "recipient" | "kind" | "cause" | "payload" | "refs" | "tokens" | "role" | "at";
 
-export function readEnvelopes(store: Store, runId: string, after: string): Promise<Page<Envelope>> {
-  return readPage(store, "envelopes", runId, after, (fields: Fields<EnvelopeField>, cursor, { traceparent }) => ({
+export function readEnvelopes(store: Store, runId: string, after: string, reading?: Reading): Promise<Page<Envelope>> {
+  const toEnvelope = (fields: Fields<EnvelopeField>, cursor: string, { traceparent }: RunFacts): Envelope => ({
     msg_id: `${runId}:${fields.id}`,
     seq: Number(cursor),
     sender: fields.sender,
@@ -99,7 +131,8 @@ export function readEnvelopes(store: Store, runId: string, after: string): Promi
     role: fields.role || null,
     at: Number(fields.at),
     traceparent: traceparentOf({ runId, traceparent }, fields.sender),
-  }));
+  });
+  return readPage(store, "envelopes", runId, after, toEnvelope, reading);
 }
 
 /** All the envelopes that a run has now. */

@@ -1,6 +1,6 @@
 import { type Artifact, type StreamResponse, TaskState } from "@a2a-js/sdk";
 import type { RunEvent } from "@purser/core";
-import { readEvents, START } from "@purser/store/run/streams";
+import { readEvents, readKept, START } from "@purser/store/run/streams";
 import { Draft, type Piece } from "./draft.js";
 import {
   artifactOf,
@@ -48,10 +48,10 @@ function* ending(task: Snapshot, { text }: Draft): Generator<StreamResponse> {
 /** Has `hear` take all that has happened so far, and gives the cursor after it. */
 async function catchUp({ store }: Source, id: string, hear: (event: RunEvent) => void): Promise<string> {
   for (let after = START; ; ) {
-    const { items, cursor, rest } = await readEvents(store, id, after, PAGE_BYTES);
-    items.forEach(hear);
-    if (rest !== "more") return cursor;
-    after = cursor;
+    const page = await readKept(readEvents, store, id, after, PAGE_BYTES);
+    page?.items.forEach(hear);
+    after = page?.cursor ?? after;
+    if (page?.rest !== "more") return after;
   }
 }
 
@@ -86,6 +86,6 @@ export async function* streamTask(source: Source, name: TaskName, signal: AbortS
   }
   // A stream that merely closed would look finished.
   signal.throwIfAborted();
-  // If a failover lost events that were read, the cursor can be past the `end` that took their place.
+  // With `durability=off`, a failover can leave the cursor past the `end`.
   yield* ending(await readTask(source, name), draft);
 }

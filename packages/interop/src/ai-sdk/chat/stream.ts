@@ -4,7 +4,7 @@ import { START } from "@purser/store/run/streams";
 import type { Access } from "./access.js";
 import type { Chat } from "./chat.js";
 import { Chunks } from "./chunks.js";
-import { AFRESH, follow } from "./follow.js";
+import { follow } from "./follow.js";
 import { Reply } from "./reply.js";
 import { type Piece, RESTART } from "./wire.js";
 
@@ -47,17 +47,12 @@ const RESTARTING: Piece[] = [
 
 /** Nothing is sent until the events have been read to their end, so text that was taken back is never shown afresh. */
 async function* batches(chat: Chat, run: Run, reading: Reading, signal: AbortSignal): AsyncGenerator<Piece[]> {
-  const chunks = new Chunks();
-  let reply = new Reply(chat.access);
+  const [reply, chunks] = [new Reply(chat.access), new Chunks()];
   let { after } = reading;
   let cursor = Number(START);
   yield [{ type: "start", messageId: run.id }];
 
-  for await (const event of follow(chat.store, run, signal)) {
-    if (event === AFRESH) {
-      reply = new Reply(chat.access);
-      continue;
-    }
+  for await (const event of follow(chat.store, run.id, signal)) {
     if (after !== undefined && (!event || Number(event.cursor) > after)) {
       chunks.assumeSent(reply.parts);
       after = undefined;
