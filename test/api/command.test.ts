@@ -1,14 +1,15 @@
 import { writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { loadTokens } from "@purser/api/access/tokens";
-import { checkAddress } from "@purser/api/address";
+import { checkAddress, listen } from "@purser/api/address";
 import { createLogger } from "@purser/core/log";
 import { startWorker } from "@purser/engine";
 import { startThrowawayRedis } from "@purser/redis-server/throwaway";
 import { socketUrl } from "@purser/store/connection/socket-url";
 import { defineAgent, defineFleet } from "purser";
 import { mcpTools } from "purser/mcp";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { FLEET, shell } from "../cli/helpers.js";
 import { open, tempFolder } from "../server/helpers.js";
 import { eventually } from "../support/eventually.js";
@@ -94,6 +95,17 @@ test("without tokens, any host but loopback is refused", async () => {
     expect(() => checkAddress({ host }, true)).not.toThrow();
   }
   for (const host of ["localhost", "127.0.0.2", "::1"]) expect(() => checkAddress({ host }, false)).not.toThrow();
+});
+
+test("`::` is left to Node, which binds every address with or without IPv6", async () => {
+  const server = createServer();
+  onTestFinished(() => void server.close());
+  const bind = server.listen.bind(server);
+  const asked = vi.spyOn(server, "listen").mockImplementation(() => bind(0, "127.0.0.1"));
+
+  await listen(server, { host: "::", port: 7420 });
+
+  expect(asked).toHaveBeenCalledExactlyOnceWith(7420, undefined);
 });
 
 test("a tokens file, saved with a BOM and CRLF, wins over the variable and lifts the check of Host", async () => {

@@ -30,14 +30,17 @@ export function urlOf({ host, port }: Address): string {
 
 /** Resolves with the port that it got. */
 export async function listen(server: Server, { host, port }: Address): Promise<number> {
-  await once(server.listen(port, host), "listening").catch(({ code }: NodeJS.ErrnoException) => {
-    throw new PurserError(
-      "cannot_listen",
-      code === "EADDRINUSE"
-        ? `The API's port ${port} is taken on ${host}. Stop what is using it, or choose another with --port; 0 picks a free one.`
-        : `The API cannot listen on ${host}, port ${port} (${code}). Choose another address or port.`,
-    );
-  });
+  // Given no host, Node binds every address, even on a kernel that has no IPv6 and so no `::`.
+  await once(server.listen(port, host === "::" ? undefined : host), "listening").catch(
+    ({ code }: NodeJS.ErrnoException) => {
+      throw new PurserError(
+        "cannot_listen",
+        code === "EADDRINUSE"
+          ? `The API's port ${port} is taken on ${host}. Stop what is using it, or choose another with --port; 0 picks a free one.`
+          : `The API cannot listen on ${host}, port ${port} (${code}). Choose another address or port.`,
+      );
+    },
+  );
   return (server.address() as AddressInfo).port;
 }
 

@@ -27,7 +27,8 @@ export async function listen(host: string, port: number, log: Logger, pages: Pag
     const { status = 200, type = "text/plain; charset=utf-8", text } = await answer(request);
     response.writeHead(status, { "content-type": type }).end(text);
   });
-  await once(server.listen(port, host).unref(), "listening").catch((error) => {
+  // Given no host, Node binds every address, even on a kernel that has no IPv6 and so no `::`.
+  await once(server.listen(port, host === "::" ? undefined : host).unref(), "listening").catch((error) => {
     throw new PurserError(
       "invalid_option",
       `Cannot serve metrics (${messageOf(error)}). Give each process a free --metrics-port, and a --metrics-host of this machine.`,
