@@ -99,6 +99,13 @@ function* badEffects(tries: Call[], permits: Permit[]): Generator<string> {
   }
 }
 
+const wasUpset = (spells: Spell[], pids: Spell["pid"][], since: number, until: number): boolean =>
+  spells.some(({ pid, from, to }) => pids.includes(pid) && from < until && to + AFTERMATH_MS > since);
+
+/** The calls that were made near a fault, so that their repeat would be excused. If nearly all are, that rule is blind. */
+export const excusable = ({ calls, spells }: Evidence): Call[] =>
+  calls.filter(({ pid, at, answeredAt = at }) => wasUpset(spells, [pid, undefined], at, answeredAt));
+
 /**
  * A call that was answered may be made again only if a fault came between it and its record. Once the next call has
  * cited it, it is on record. Then the only excuse is that of a worker which was let go ahead, and stopped before it did.
@@ -113,8 +120,7 @@ function* repeats(tries: Call[], next: Call | undefined, { calls, spells }: Evid
     const wasRecorded = next !== undefined && next.at < again.at;
     const suspects = wasRecorded ? [again.pid] : [first.pid, again.pid, undefined];
     const until = wasRecorded ? next.at : again.at;
-    if (spells.some(({ pid, from, to }) => suspects.includes(pid) && from < until && to + AFTERMATH_MS > possibleAt))
-      continue;
+    if (wasUpset(spells, suspects, possibleAt, until)) continue;
     const when = wasRecorded ? "after it was recorded" : "with no fault to explain it";
     yield `was answered to ${first.pid}, and made again by ${again.pid} ${Math.round(again.at - first.at)} ms later, ${when}`;
   }

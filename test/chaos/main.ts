@@ -6,7 +6,7 @@ import { startSeaweed, WEED } from "../storage/seaweed.js";
 import { startProxy } from "../support/proxy.js";
 import { RATE_LIMIT, TENANT_RUNS } from "./calls.js";
 import { CLUSTER_FAULTS, FAULTS, STORAGE_FAULTS } from "./faults.js";
-import { judge } from "./judge.js";
+import { excusable, judge } from "./judge.js";
 import { peaksOf } from "./judge-shared.js";
 import { playRound } from "./round.js";
 import { SABOTAGES, sabotagedCopy } from "./sabotage.js";
@@ -96,6 +96,7 @@ const again = round.calls.length - places.size;
 console.log(
   `${round.calls.length} requests, ${again} of them further tries:${tally(round.calls.map(({ name }) => name))}`,
 );
+console.log(`${excusable(round).length} of those were so near a fault that a repeat would have been excused.`);
 console.log(`Payments whose answer went astray:${tally(round.calls.flatMap(({ mishap }) => mishap ?? []))}`);
 console.log(`Clients were refused with:${tally(round.setbacks.map(({ code }) => code))}`);
 console.log(`${round.runs.filter(({ isPoison }) => isPoison).length} poison inputs crashed ${round.poisoned} workers.`);

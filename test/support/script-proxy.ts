@@ -14,6 +14,8 @@ export interface ScriptProxy extends RedisProxy {
 }
 
 const TRANSITION = /\r\n([a-zA-Z]+)\r\n\$\d+\r\n(\{.*)\r\n/g;
+/** A whole argument, since the script's own source has an example of one. */
+const PREFIX = /\r\n(purser:\{[^}]+\}:)\r\n/;
 
 /** A process has one script in flight on a connection, so a script's reply is for what was sent since the last. */
 export async function startScriptProxy(redisUrl: string, rewrite = (reply: Buffer) => reply): Promise<ScriptProxy> {
@@ -26,7 +28,7 @@ export async function startScriptProxy(redisUrl: string, rewrite = (reply: Buffe
       if (chunk.includes('"answers":[')) {
         const transitions = [...sent.matchAll(TRANSITION)].map(([, name, args]) => ({ name, args }));
         if (chunk.includes('"turns":[{')) transitions.push({ name: "claim", args: /"ref":"[^"]+/.exec(chunk)?.[0] });
-        const prefix = /purser:\{[^}]+\}:/.exec(sent)?.[0];
+        const prefix = PREFIX.exec(sent)?.[1];
         sent = "";
         if (proxy.losesReply({ prefix, transitions })) return void client.destroy();
       }
