@@ -10,9 +10,10 @@ test("the proxy names a script's shard, even when the script is sent with its so
   proxy.losesReply = ({ prefix }) => !prefixes.add(prefix);
   const store = await Store.open({ fleet: "script-proxy", redisUrl: proxy.url });
   onTestFinished(() => store.close());
+  const { home } = store;
 
-  await store.home.call("readRuns", { ids: [] });
-  await store.home.call("readRuns", { ids: [] });
+  await home.call("readRuns", { ids: [] });
+  await home.redis.eval(`-- KEYS[1] is a prefix, such as purser:{<fleet>}:\nreturn '{"answers":[]}'`, 1, home.prefix);
 
-  expect([...prefixes]).toEqual([store.home.prefix]);
+  expect([...prefixes]).toEqual([home.prefix]);
 });
