@@ -9,6 +9,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { Redis } from "ioredis";
 import { connect } from "purser";
+import { receiveCallers, SERVING, TOKENS } from "../chaos/callers.js";
+import { badVisits } from "../chaos/guests.js";
 import { actAsPerson, JOBS, Users } from "../chaos/load.js";
 import { startOutside } from "../chaos/outside.js";
 import { seeded } from "../chaos/random.js";
@@ -34,7 +36,9 @@ const folder = mkdtempSync(join(tmpdir(), "purser-soak-"));
 process.env.PURSER_KEYS = randomBytes(32).toString("base64");
 process.env.PURSER_STORAGE = folder;
 const [server, outside, apiPort] = await Promise.all([startDurableRedis(), startOutside(seeded("soak")), freePort()]);
+const token = randomBytes(16).toString("hex");
 const env = {
+  PURSER_API_TOKENS: JSON.stringify([...TOKENS, { token, scopes: ["read"] }]),
   ...{ ...server.env, ...outside.env, ...outside.hookEnv },
   ...{ PURSER_FLEET: "chaos", TEST_RETENTION_MS: String(RETENTION_MS) },
   ...{ TEST_CAPPED_TOKENS: "1000000000", NODE_OPTIONS: `--expose-gc --import ${PROBE}` },
@@ -44,7 +48,7 @@ const COMMANDS = {
   "Worker 2": ["worker", FLEET],
   Supervisor: ["supervisor"],
   Watchdog: ["watchdog"],
-  API: ["api", "--port", String(apiPort)],
+  API: ["api", "--port", String(apiPort), ...SERVING],
 };
 const members = [];
 process.on("exit", () => {
@@ -61,7 +65,7 @@ for (const [name, args] of Object.entries(COMMANDS)) {
 
 async function get(port, path) {
   const response = await fetch(`http://127.0.0.1:${port}${path}`, {
-    headers: { connection: "close" },
+    headers: { connection: "close", authorization: `Bearer ${token}` },
     signal: timeLimit(),
   });
   const text = await response.text();
@@ -115,7 +119,11 @@ const loading = Promise.all([
   every(1_000 / RUNS_PER_SECOND, minutes * 60 * RUNS_PER_SECOND, perform),
   every((minutes * 60_000) / samples, samples, sample),
 ]);
-await keepSchedules(client, diary, loading, over.signal);
+const crew = { apiUrl: `http://127.0.0.1:${apiPort}`, complaints: [] };
+const [visits] = await Promise.all([
+  receiveCallers({ client, crew }, diary, loading, over.signal),
+  keepSchedules(client, diary, loading, over.signal),
+]);
 over.abort();
 await person;
 
@@ -131,9 +139,11 @@ for (const figure of ["live", "rss"]) {
 }
 printRow("Redis, used_memory", ...mb(redisSamples));
 const undone = users.runs.filter(({ result }) => result?.stopReason !== "done");
-const errors = members.flatMap(({ logs }) => logs.filter(({ level }) => level >= 50));
+const logged = members.flatMap(({ logs }) => logs.filter(({ level }) => level >= 50));
+const errors = [...logged, ...crew.complaints, ...badVisits(visits)];
+const served = visits.flatMap(({ replies }) => replies).length;
 console.log(
-  `\n${users.runs.length} runs, of which ${undone.length} did not end done. ${errors.length} errors were logged.`,
+  `\n${users.runs.length} runs, of which ${undone.length} did not end done. ${served} more came through the API. There were ${errors.length} errors.`,
 );
 for (const problem of [...undone.slice(0, 5), ...errors.slice(0, 5)]) console.log(JSON.stringify(problem));
 process.exit(undone.length + errors.length > 0 ? 1 : 0);

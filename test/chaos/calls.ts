@@ -24,6 +24,8 @@ export interface Stamp {
 
 /** What a model call holds, and the most that the provider bills for one. */
 export const CALL_TOKENS = 10;
+/** A run's budget, unless its job has another. */
+export const AMPLE = { tokens: 50 * CALL_TOKENS, toolCalls: 100 };
 /** What the spenders' first child is carved. */
 export const CARVED_TOKENS = 30;
 export const LEASE_MS = 2_000;

@@ -2,14 +2,21 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { type PurserProcess, startPurser } from "../support/purser-process.js";
 import { type ScriptProxy, startScriptProxy } from "../support/script-proxy.js";
+import { SERVING, TOKENS } from "./callers.js";
 import { clockMs, POISONED } from "./calls.js";
 import { startClusterProxy } from "./cluster-proxy.js";
 import type { Servers } from "./replication.js";
 
-export type Kind = "worker" | "supervisor" | "watchdog";
+export type Kind = "worker" | "supervisor" | "watchdog" | "api";
 
 const FLEET = fileURLToPath(new URL("fleet.ts", import.meta.url));
-const KINDS: Kind[] = ["worker", "worker", "worker", "supervisor", "watchdog"];
+const KINDS: Kind[] = ["worker", "worker", "worker", "supervisor", "watchdog", "api"];
+const ARGS: Record<Kind, string[]> = {
+  worker: [FLEET],
+  supervisor: ["--fleet", "chaos"],
+  watchdog: ["--fleet", "chaos"],
+  api: ["--fleet", "chaos", "--port", "0", ...SERVING],
+};
 const MAX_STARTS = 2_000;
 /** A worker has a script answered by each shard at least every 250 ms, and keeps its turns for at least 1 s without. */
 const SILENCE_MS = 700;
@@ -62,6 +69,12 @@ export class Crew {
     return [...this.members].filter(({ isReady }) => isReady).length === KINDS.length;
   }
 
+  /** Absent while the API is being started again. */
+  get apiUrl(): string | undefined {
+    const api = [...this.members].find(({ kind, isReady }) => kind === "api" && isReady);
+    return api?.logs.find(({ msg }) => msg === "listening").url as string | undefined;
+  }
+
   private async keep(kind: Kind): Promise<void> {
     for (let starts = 0; starts < MAX_STARTS && !this.isStopping; starts++) {
       const { nodes, url } = this.redis;
@@ -73,10 +86,9 @@ export class Crew {
   }
 
   private async live(kind: Kind, proxy: ScriptProxy): Promise<void> {
-    const args = kind === "worker" ? [kind, FLEET] : [kind, "--fleet", "chaos"];
     const started = startPurser(
-      args,
-      { ...this.env, REDIS_URL: proxy.url, PURSER_LOG_LEVEL: "info" },
+      [kind, ...ARGS[kind]],
+      { ...this.env, REDIS_URL: proxy.url, PURSER_LOG_LEVEL: "info", PURSER_API_TOKENS: JSON.stringify(TOKENS) },
       process.execPath,
       this.main,
     );

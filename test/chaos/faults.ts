@@ -171,6 +171,7 @@ export const FAULTS: Record<string, Fault> = {
   "kill a worker": kill("worker"),
   "kill the supervisor": kill("supervisor"),
   "kill the watchdog": kill("watchdog"),
+  "kill the API": kill("api"),
   "freeze a worker": { ...freeze("worker"), subject: "frozen worker" },
   "freeze the supervisor": freeze("supervisor"),
   "freeze the watchdog": freeze("watchdog"),

@@ -1,74 +1,23 @@
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { generateText, stepCountIs } from "ai";
-import { type Context, defineAgent, defineFleet, defineMemory, defineTool, type PurserError, type Tool } from "purser";
+import { type Context, defineAgent, defineFleet, defineMemory, type PurserError } from "purser";
 import { sandbox } from "purser/sandbox";
 import { peers, supervisor } from "purser/teams";
 import { z } from "zod";
 import {
+  AMPLE,
   CALL_TOKENS,
   CARVED_TOKENS,
-  clockMs,
   LEASE_MS,
-  type Link,
   POISONED,
   RATE_LIMIT,
   TENANT_RUNS,
   tickOf,
   USD_PER_TOKEN,
 } from "./calls.js";
+import { a2aWire, callInChain, look, mcpLook, mcpWire, pay, refund, stamp, wire } from "./chains.js";
 
-const {
-  TEST_PROVIDER_URL = "",
-  TEST_SERVICE_URL = "",
-  TEST_CAPPED_TOKENS,
-  TEST_HOOK_URL,
-  TEST_SANDBOX,
-  TEST_RETENTION_MS,
-} = process.env;
-const MAX_TRIES = 10;
-const stamp = () => ({ pid: process.pid, at: clockMs() });
-
-function serviceTool(name: string, effect: Tool["effect"], approval?: true): Tool {
-  return defineTool({
-    name,
-    effect,
-    approval,
-    breaker: { failures: 20, cooldownMs: 250 },
-    async run(args, { signal, idempotencyKey }) {
-      const body = JSON.stringify({ tool: name, args, idempotencyKey, ...stamp() });
-      const response = await fetch(TEST_SERVICE_URL, { method: "POST", body, signal });
-      if (!response.ok) throw new Error(`HTTP ${response.status}`);
-      return response.json();
-    },
-  });
-}
-
-const look = serviceTool("look", "read");
-const pay = serviceTool("pay", "idempotent");
-const wire = serviceTool("wire", "unsafe");
-const refund = serviceTool("refund", "unsafe", true);
-
-/** Calls again when it is told that a call failed, as a model would. So a wrong "failed" becomes a second payment. */
-async function insist(ctx: Context, tool: Tool, link: Link): Promise<unknown> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await ctx.call(tool, link);
-    } catch (error) {
-      if (tries === MAX_TRIES || ["rejected", "budget_exhausted"].includes((error as PurserError).code)) throw error;
-    }
-  }
-}
-
-/** Makes the calls one after another, and gives the last one's receipt. */
-async function callInChain(ctx: Context, chain: string, calls: (Tool | "model")[]): Promise<number> {
-  let after = 0;
-  for (const [step, call] of calls.entries()) {
-    const link = { chain, step, after };
-    const receipt = call === "model" ? ctx.generate({ prompt: JSON.stringify(link) }) : insist(ctx, call, link);
-    after = Number(await receipt.then((reply) => reply.text ?? reply));
-  }
-  return after;
-}
+const { TEST_PROVIDER_URL = "", TEST_CAPPED_TOKENS, TEST_HOOK_URL, TEST_SANDBOX, TEST_RETENTION_MS } = process.env;
 
 /** For a call that is expected to end with that error. */
 const orCode = (code: string) => (error: PurserError) => (error.code === code ? code : Promise.reject(error));
@@ -89,6 +38,31 @@ const returns = defineAgent({
   role: "returns",
   tools: [look, refund],
   run: (ctx, run) => callInChain(ctx, `${run}/returns`, [look, refund]).catch(orCode("rejected")),
+});
+
+/** It pays through an MCP server, and through a remote A2A agent. */
+const trader = defineAgent({
+  role: "trader",
+  tools: [mcpLook, mcpWire],
+  delegates: [a2aWire],
+  run: (ctx, run) => callInChain(ctx, `${run}/trader`, [mcpLook, mcpWire, a2aWire, mcpLook]),
+});
+
+/** The API serves it to callers. */
+const clerk = defineAgent({
+  role: "clerk",
+  model: "small",
+  input: z.string(),
+  tools: [wire],
+  run: async (ctx, said) => String(await callInChain(ctx, said, [wire, "model"])),
+});
+
+/** A model drives it: it starts a reader in the background, and answers with the notices that it was given. */
+const foreman = defineAgent({
+  role: "foreman",
+  model: "small",
+  delegates: [reader],
+  contracts: { reader: { background: true } },
 });
 
 /** One turn that outlasts a lease. */
@@ -291,14 +265,20 @@ const ticker = defineAgent({
   },
 });
 
-/** A command that is made again must start from the files as they were, or a line would be there twice. */
-function coderOf({ tools, runCommand }: ReturnType<typeof sandbox>) {
+/**
+ * A command that is made again must start from the files as they were, or a line would be there twice. One that is
+ * lost in the background must leave nothing.
+ */
+function coderOf({ tools, runCommand, readOutput }: ReturnType<typeof sandbox>) {
   return defineAgent({
     role: "coder",
     tools,
     async run(ctx) {
+      const { id } = await ctx.call(runCommand, { command: "echo c >> side; sleep 2", background: true });
       await ctx.call(runCommand, { command: "echo a >> log; sleep 1" });
-      return (await ctx.call(runCommand, { command: "echo b >> log; sleep 1; cat log" })).output;
+      const { stopped } = await ctx.call(readOutput, { id, wait: true });
+      const { output } = await ctx.call(runCommand, { command: "echo b >> log; sleep 1; cat *" });
+      return { output, stopped };
     },
   });
 }
@@ -339,11 +319,13 @@ export default defineFleet({
     peers({ role: "peers", members: [reader, writer] }),
     ...[checkout, returns, marathon, parser, spenders, spender, ...mail, ...board, ...deadlock],
     ...[listener, resumer, counter, ...editors, archivist, looper, answerer, ticker, greeter, lingerer],
+    ...[trader, a2aWire, clerk, foreman],
     ...(TEST_SANDBOX ? [coderOf(sandbox())] : []),
     ...(caps ? [chat, shopper] : []),
   ],
   models: { small: modelOf("small", 0), dear: { ...modelOf("dear", USD_PER_TOKEN), rateLimit: RATE_LIMIT } },
   caps,
+  limits: { runBudget: AMPLE },
   webhooks: TEST_HOOK_URL ? [{ url: TEST_HOOK_URL, secretEnv: "TEST_HOOK_SECRET", events: ["end"] }] : [],
   hotMs: 3_000,
   leaseMs: LEASE_MS,

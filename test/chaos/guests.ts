@@ -44,7 +44,7 @@ async function say(client: Client, tenant: string, number: number): Promise<{ ru
   return { runId: chunks[0].messageId, shown };
 }
 
-async function leftOf(client: Client, tenant: string, runIds: string[]): Promise<string[]> {
+export async function leftOf(client: Client, tenant: string, runIds: string[]): Promise<string[]> {
   const stillThere = (id: string) =>
     client
       .run(id)

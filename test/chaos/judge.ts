@@ -1,11 +1,11 @@
 // Decides from the records of a round whether a promise was broken. It does no I/O.
 import { isDeepStrictEqual } from "node:util";
-import { CARVED_TOKENS } from "./calls.js";
+import { AMPLE, CARVED_TOKENS } from "./calls.js";
 import type { Spell } from "./crew.js";
 import { badVisits, type Visit } from "./guests.js";
 import { judgeReadings, type Readings } from "./judge-readings.js";
 import { judgeShared } from "./judge-shared.js";
-import { AMPLE, type Diary, JOBS, type Permit, type Started } from "./load.js";
+import { type Diary, JOBS, type Permit, type Started } from "./load.js";
 import type { Call } from "./outside.js";
 import { AFTERMATH_MS, groupBy, placeOf, runNumberOf, tokensOf } from "./records.js";
 import { badTicks, type Scheduled } from "./schedules.js";
@@ -71,7 +71,7 @@ export interface Violation {
 const MIN_DONE = 0.9;
 /** The only failures that the faults can cause. Which runs may end as `crash_loop` is a rule of its own. */
 const EXCUSED_CODES = ["model_failed", "breaker_open", "crash_loop"];
-const UNSAFE = ["wire", "refund"];
+const UNSAFE = ["wire", "refund", "mcp_wire", "a2a_wire"];
 
 function* overspending({ role, result, earlier }: Started, calls: Call[]): Generator<string> {
   const { budget = AMPLE } = JOBS[role];

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Approval, Client, PurserError, Run, RunResult } from "purser";
-import { CALL_TOKENS, clockMs } from "./calls.js";
+import { AMPLE, CALL_TOKENS, clockMs } from "./calls.js";
 import type { Call } from "./outside.js";
 
 export interface Job {
@@ -25,8 +25,6 @@ export interface Job {
   isRight(output: unknown, calls: Call[], run: number): boolean;
 }
 
-export const AMPLE = { tokens: 50 * CALL_TOKENS, toolCalls: 100 };
-
 const equals = (expected: unknown) => (output: unknown) => isDeepStrictEqual(output, expected);
 const isReceiptOf = (step: number) => (output: unknown, calls: Call[]) =>
   calls.some((call) => call.step === step && call.receipt === Number(output));
@@ -45,6 +43,16 @@ export const JOBS: Record<string, Job> = {
   },
   checkout: { share: 6, names: (run) => ({ tenant: `shop-${run % 6}` }), isRight: isReceiptOf(5) },
   returns: { share: 4, isRight: (output, calls) => output === "rejected" || isReceiptOf(1)(output, calls) },
+  trader: { share: 2, isRight: isReceiptOf(3) },
+  foreman: {
+    share: 1,
+    input: (run) => `${run}/task`,
+    isRight: (output, calls) =>
+      areResults(1)(
+        JSON.parse(output).map(({ result, error }) => ({ output: result, error })),
+        calls.filter(({ chain }) => chain.endsWith("/reader")),
+      ),
+  },
   marathon: { share: 1, isRight: isReceiptOf(39) },
   parser: { share: 2, input: (run, isPoison) => ({ run, isPoison }), isRight: isReceiptOf(1) },
   spenders: {
@@ -73,7 +81,7 @@ export const JOBS: Record<string, Job> = {
   looper: { share: 2, delayMs: 1_000, isRight: isReceiptOf(2) },
   answerer: { share: 2, input: (run) => run % 7, isRight: ({ square }, _, run) => square === (run % 7) ** 2 },
   // It takes far more CPU than the others, so `play` puts it in at intervals.
-  coder: { share: 0, isRight: equals("a\nb\n") },
+  coder: { share: 0, isRight: ({ output, stopped }) => output === (stopped === "lost" ? "a\nb\n" : "a\nb\nc\n") },
   chat: {
     share: 5,
     needsCaps: true,
@@ -222,7 +230,7 @@ export async function actAsPerson(client: Client, calls: Call[], diary: Diary, s
   function decisionOn({ kind, args: { chain, step } }: Approval) {
     if (kind === "tool" && Number.parseInt(chain, 10) % 5 === 0) return { approved: false };
     const made = kind !== "tool" && calls.findLast((call) => call.chain === chain && call.step === step);
-    if (made) return { result: made.receipt };
+    if (made) return { result: made.taskId ? { state: "working", taskId: made.taskId } : made.receipt };
     diary.permits.push({ chain, step, kind: kind === "tool" ? "approve" : "retry", at: clockMs() });
     return kind === "tool" ? { approved: true } : { retry: true as const };
   }

@@ -1,4 +1,4 @@
-// `npm run chaos`. The method is in docs/reference/failures.md.
+// `npm run chaos`. The method is in docs/reference/proofs.md.
 import { randomBytes, randomInt } from "node:crypto";
 import { shardIndexOf } from "@purser/store/shards/layout";
 import { Command, InvalidArgumentError, Option } from "commander";
@@ -105,7 +105,8 @@ console.log(
 );
 console.log(`Schedules' ticks:${tally(round.scheduled.ticks.map(({ outcome }) => outcome))}`);
 console.log(`${round.runs.filter(({ result }) => result?.reused).length} answers were reused.`);
-console.log(`${round.visits.length} guests chatted, and were erased.`);
+const askers = round.visits.flatMap(({ tenant, replies }) => replies.map(() => tenant.replace(/guest.*/, "chat")));
+console.log(`${round.visits.length} tenants were erased, after these requests of theirs:${tally(askers)}`);
 if (storage) console.log(`${round.moved} runs were read from storage.`);
 if (cluster) {
   const peaks = peaksOf(round);

@@ -2,9 +2,11 @@ import { randomBytes } from "node:crypto";
 import type { ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Webhook } from "standardwebhooks";
-import { type Call as ModelCall, type Refusal, type Reply, startSimulator } from "../simulators/index.js";
+import { type Refusal, type Reply, startSimulator } from "../simulators/index.js";
 import { serveJson } from "../support/http.js";
 import { CALL_TOKENS, clockMs, type Link, type Stamp } from "./calls.js";
+import { linkOf, replyTo } from "./model.js";
+import { startPartners } from "./partners.js";
 import { type Random, seeded } from "./random.js";
 
 /** A request that reached the provider or the payment service. */
@@ -21,6 +23,8 @@ export interface Call extends Link, Stamp {
   /** What the provider's own bill says of it. */
   tokens: number;
   idempotencyKey?: string;
+  /** The A2A task that it started. */
+  taskId?: string;
   /** What became of the answer to a payment that had its effect all the same. */
   mishap?: string;
 }
@@ -35,8 +39,12 @@ export interface Delivery {
 interface ServiceRequest extends Stamp {
   tool: string;
   args: Link;
-  idempotencyKey: string;
+  idempotencyKey?: string;
+  taskId?: string;
 }
+
+/** Has a call's effect. If the call then has a `mishap`, its `response` has been spoilt. */
+export type Perform = (request: ServiceRequest, response: ServerResponse) => Promise<Call>;
 
 /** The share of payments that meet one of these. */
 const MISHAP_RATE = 0.1;
@@ -60,14 +68,6 @@ export interface Outside {
   /** How many it has given that to. */
   troubled: number;
   close(): Promise<unknown>;
-}
-
-/** An agent that a model drives has its task as the prompt, its role as the instructions, and `look`'s receipt last. */
-function linkOf({ prompt, system, tools, toolResults }: ModelCall): Link {
-  if (tools.length === 0) return JSON.parse(prompt);
-  const chain = `${/\d+\/\w+/.exec(prompt)}/${/reader|writer/.exec(system)}`;
-  const last = toolResults.at(-1);
-  return last ? { chain, step: 2, after: Number(last.text) } : { chain, step: 0, after: 0 };
 }
 
 /** The simulated provider and the mock payment service. Their records owe nothing to Purser's. */
@@ -98,21 +98,22 @@ export async function startOutside(random: Random): Promise<Outside> {
     await sleep(random.between(5, 150));
     if (trouble) outside.troubled++;
     else call.answeredAt = clockMs();
-    const { chain, step, receipt } = call;
-    const toolCalls =
-      request.body.tools && step === 0 ? [{ name: "look", args: { chain, step: 1, after: receipt } }] : [];
-    return { text: String(receipt), toolCalls, usage, ...trouble };
+    return { ...replyTo(request, call, call.receipt), usage, ...trouble };
   };
 
-  const service = await serveJson<ServiceRequest>(async ({ tool, args, idempotencyKey, pid, at }, _, response) => {
-    const call = record({ name: tool, tokens: 0, ...args, idempotencyKey, pid, at });
+  const perform: Perform = async ({ tool, args, ...rest }, response) => {
+    const call = record({ name: tool, tokens: 0, ...args, ...rest });
     await sleep(call.chain.endsWith("marathon") ? 200 : random.between(5, 150));
-    if (tool !== "look" && luck.between(0, 1) < MISHAP_RATE) {
+    if (!tool.endsWith("look") && luck.between(0, 1) < MISHAP_RATE) {
       call.mishap = luck.pick(Object.keys(MISHAPS));
-      return void MISHAPS[call.mishap](response);
-    }
-    call.answeredAt = clockMs();
-    response.end(String(call.receipt));
+      MISHAPS[call.mishap](response);
+    } else call.answeredAt = clockMs();
+    return call;
+  };
+  const partners = await startPartners(perform);
+  const service = await serveJson<ServiceRequest>(async (request, _, response) => {
+    const { mishap, receipt } = await perform(request, response);
+    if (!mishap) response.end(String(receipt));
   });
 
   const secret = `whsec_${randomBytes(32).toString("base64")}`;
@@ -125,11 +126,11 @@ export async function startOutside(random: Random): Promise<Outside> {
   const outside: Outside = {
     hookEnv: { TEST_HOOK_URL: receiver.url, TEST_HOOK_SECRET: secret },
     deliveries: [],
-    env: { TEST_PROVIDER_URL: provider.url, TEST_SERVICE_URL: service.url },
+    env: { TEST_PROVIDER_URL: provider.url, TEST_SERVICE_URL: service.url, ...partners.env },
     calls,
     refusals: provider.refusals,
     troubled: 0,
-    close: () => Promise.all([provider.close(), service.close(), receiver.close()]),
+    close: () => Promise.all([provider.close(), service.close(), partners.close(), receiver.close()]),
   };
   return outside;
 }

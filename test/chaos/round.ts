@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Store } from "@purser/store/store";
 import { connect } from "purser";
 import { startPurser } from "../support/purser-process.js";
+import { receiveCallers } from "./callers.js";
 import { clockMs } from "./calls.js";
 import { startReplicatedCluster } from "./cluster.js";
 import { Crew, SHARD_DOWN } from "./crew.js";
@@ -200,7 +201,10 @@ export async function playRound(plan: Plan): Promise<Round> {
       controller.abort(error);
       return { ticks: [], runIds: [] };
     });
-    const hosting = receiveGuests(client, diary, playing, controller.signal).catch((error) => {
+    const hosting = Promise.all([
+      receiveGuests(client, diary, playing, controller.signal),
+      receiveCallers({ client, crew }, diary, playing, controller.signal),
+    ]).catch((error) => {
       controller.abort(error);
       return [];
     });
@@ -237,7 +241,7 @@ export async function playRound(plan: Plan): Promise<Round> {
       endings,
       readings,
       scheduled,
-      visits,
+      visits: visits.flat(),
       moved: moved.reduce((sum, count) => sum + count),
       doctor,
       complaints,

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer, type IncomingMessage, type RequestListener, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 
@@ -8,18 +8,10 @@ export interface LocalServer {
   close(): Promise<void>;
 }
 
-/** Serves JSON requests on a free loopback port. */
-export async function serveJson<Body>(
-  handle: (body: Body, request: IncomingMessage, response: ServerResponse) => Promise<void>,
-): Promise<LocalServer> {
+/** Serves on a free loopback port. */
+export async function serveLocally(listener: RequestListener): Promise<LocalServer> {
   // Idle sockets stay open, or a process that was frozen would wake to find its next request refused.
-  const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
-    json(request).then(
-      (body) => handle(body as Body, request, response),
-      // A killed process can leave half a request.
-      () => response.destroy(),
-    );
-  });
+  const server = createServer({ keepAliveTimeout: 0 }, listener);
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
@@ -29,4 +21,16 @@ export async function serveJson<Body>(
       await closed;
     },
   };
+}
+
+export function serveJson<Body>(
+  handle: (body: Body, request: IncomingMessage, response: ServerResponse) => Promise<void>,
+): Promise<LocalServer> {
+  return serveLocally((request, response) => {
+    json(request).then(
+      (body) => handle(body as Body, request, response),
+      // A killed process can leave half a request.
+      () => response.destroy(),
+    );
+  });
 }
