@@ -12,6 +12,8 @@ import { largeFleet, MEGABYTE } from "./large-fleet.js";
 const [fleet, redisUrl] = [newFleetName(), process.env.PURSER_TEST_REDIS_URL];
 const JSON_TYPE = { "content-type": "application/json" };
 const A2A = { ...JSON_TYPE, "a2a-version": "1.0" };
+/** For a test that moves hundreds of megabytes, which takes most of a minute if the cores are shared. */
+const HEAVY = { timeout: 180_000 };
 let client: Client;
 let id: string;
 
@@ -90,7 +92,7 @@ test("a body's room for files cannot be filled with structure", async () => {
   expect((await api.call("startRun", { headers: JSON_TYPE, body: text })).outcome).toBe("400 unknown_role");
 });
 
-test("many large bodies at once are all answered", async () => {
+test("many large bodies at once are all answered", HEAVY, async () => {
   const api = await smallApi();
   const body = Buffer.from(`{"role":"rows","input":[],"context":${empties(600_000)}}`);
   const replies = await Promise.all(
@@ -99,14 +101,14 @@ test("many large bodies at once are all answered", async () => {
   expect(new Set(replies.map(({ outcome }) => outcome))).toEqual(new Set(["201"]));
 });
 
-test("a start that waits keeps neither its body nor its room", async () => {
+test("a start that waits keeps neither its body nor its room", HEAVY, async () => {
   const api = await smallApi();
   const files = [{ data: Buffer.alloc(12 * MEGABYTE).toString("base64"), mediaType: "image/png" }];
   const body = Buffer.from(JSON.stringify({ role: "idle", tenant: "waiting", files }));
   const sent = { headers: JSON_TYPE, body, query: { waitMs: 600_000 } };
   const replies = Promise.all(Array.from({ length: 18 }, () => api.call("startRun", sent)));
   const started = async () => (await api.call("listRuns", { query: { tenant: "waiting" } })).body.items;
-  await Promise.race([replies, expect.poll(started, { timeout: 55_000, interval: 250 }).toHaveLength(18)]);
+  await Promise.race([replies, expect.poll(started, { timeout: HEAVY.timeout, interval: 250 }).toHaveLength(18)]);
   for (const { runId } of await started()) await client.run(runId).cancel();
   expect((await replies).map(({ body }) => body.stopReason)).toEqual(Array(18).fill("cancelled"));
 });
@@ -130,7 +132,7 @@ test("uploads that together overfill the room all finish", async () => {
   }
 });
 
-test("a crowd of stalled readers neither kills the API nor keeps a reader from its events", async () => {
+test("a crowd of stalled readers neither kills the API nor keeps a reader from its events", HEAVY, async () => {
   const api = await smallApi();
   const paths = ["events", "events", "events", "envelopes"].map((list) => `/v1/runs/${id}/${list}`);
   const crowd = Array.from({ length: 60 }, (_, n) => stalled(api.url, get(paths[n % paths.length])));

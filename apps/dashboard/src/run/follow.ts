@@ -31,7 +31,7 @@ export function useRun(id: string): Fetched<RunRecord> {
       async (signal) => {
         const path = withQuery(`/internal${runPath(id, "/progress")}`, { ...record?.latest.cursors, agents });
         const progress = await request<Progress>(path, undefined, signal);
-        if (record) record.take(progress);
+        if (record?.latest.cursors.line === progress.cursors.line) record.take(progress);
         else record = new RunRecord(progress);
         agents = progress.more ? NO_AGENTS : nextLive(record, agents + progress.agents.length);
         setState({ data: record });

@@ -150,7 +150,8 @@ export function Run({ id, tab, query }: Pick<Place, "query"> & { id: string; tab
               </span>
             )}
           </nav>
-          <div class="split">
+          {/* What the views have read may have been lost in a failover. */}
+          <div class="split" key={record.latest.cursors.line}>
             <div class="stack view">
               {View ? <View record={record} query={query} /> : <Empty icon="search" title="A run has no such view" />}
             </div>

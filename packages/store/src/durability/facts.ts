@@ -32,6 +32,11 @@ export async function isSeenToSync(redis: Redis, key: string): Promise<boolean |
   }
 }
 
+/** Names the history that the server is writing. It changes with each restart and failover. */
+export async function readLine(redis: Redis): Promise<string> {
+  return infoField(await readInfo(redis, "replication"), "master_replid") ?? "";
+}
+
 /** `syncs` is asked only if the server has an append-only file. */
 export async function readFacts(
   redis: Redis,

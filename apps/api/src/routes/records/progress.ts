@@ -1,5 +1,6 @@
 import { summarizeRun } from "@purser/client";
 import type { RecordedWait } from "@purser/core";
+import { readLine } from "@purser/store/durability/facts";
 import { readRunPart } from "@purser/store/run/runs";
 import { type Page, readEnvelopes, readEvents, readLedger } from "@purser/store/run/streams";
 import { z } from "zod";
@@ -16,7 +17,9 @@ import { inUserUnits, ledgerLine } from "./records.js";
 const [MAX_BATCHES, MAX_LINES] = [4, 2_000];
 
 const position = fromDigits(z.int().min(0)).prefault(0);
-const cursors = z.object({ envelopes: z.int(), ledger: z.int(), events: z.int() });
+const line = z.string().describe("Changes with a failover, which can take entries back. The lists then begin again.");
+const cursors = z.object({ envelopes: z.int(), ledger: z.int(), events: z.int(), line });
+const FROM_START = { envelopes: 0, ledger: 0, events: 0 };
 
 const progress = z.object({
   run: runSummary,
@@ -61,17 +64,27 @@ export const progressRoute = route({
   scope: "read",
   about: "run",
   params: idParams,
-  query: z.strictObject({ envelopes: position, ledger: position, events: position, agents: position }),
+  query: z.strictObject({
+    envelopes: position,
+    ledger: position,
+    events: position,
+    agents: position,
+    line: line.optional(),
+  }),
   readsPages: true,
   reply: progress,
   async handle({ store, params: { id }, query }) {
+    const shard = await store.shardOf(id);
+    const currentLine = (): Promise<string> => shard.read(readLine(shard.redis));
+    const line = await currentLine();
+    const from = (query.line ?? line) === line ? query : FROM_START;
     // Read first: if this says that the run has ended, the lists that are read after it are complete.
     const { run, agents } = await readRunPart(store, { id, from: query.agents, withAnswer: true });
     const ledger: Progress["ledger"] = [];
-    for await (const line of readLedger(store, id, query.ledger))
-      if (ledger.push(inUserUnits(line)) === MAX_LINES) break;
+    for await (const entry of readLedger(store, id, from.ledger))
+      if (ledger.push(inUserUnits(entry)) === MAX_LINES) break;
     const events = await readOn(
-      query.events,
+      from.events,
       (after) => readEvents(store, id, after),
       (event) => ({
         whole: event.type === "approval" || event.type === "warning" || event.type === "blocked" ? event : undefined,
@@ -79,7 +92,7 @@ export const progressRoute = route({
         moment: momentOf(event),
       }),
     );
-    const envelopes = await readOn(query.envelopes, (after) => readEnvelopes(store, id, after), outlineOf);
+    const envelopes = await readOn(from.envelopes, (after) => readEnvelopes(store, id, after), outlineOf);
     const whole = events.items.flatMap(({ whole }) => whole ?? []);
     return {
       run: summarizeRun(run),
@@ -97,8 +110,8 @@ export const progressRoute = route({
       activity: events.items.flatMap(({ activity }) => activity ?? []),
       moments: events.items.flatMap(({ moment }) => moment ?? []),
       agents: agents.map(({ id, state, note }) => ({ id, state, note })),
-      cursors: { envelopes: envelopes.cursor, ledger: query.ledger + ledger.length, events: events.cursor },
-      more: envelopes.more || events.more || ledger.length === MAX_LINES,
+      cursors: { envelopes: envelopes.cursor, ledger: from.ledger + ledger.length, events: events.cursor, line },
+      more: envelopes.more || events.more || ledger.length === MAX_LINES || line !== (await currentLine()),
     };
   },
 });
