@@ -33,6 +33,10 @@ export const SABOTAGES: Record<string, Sabotage> = {
   },
   // An unsafe call whose answer went astray is said to have failed.
   transit: { find: "this.isUnsafe && failedInTransit(", put: "false && failedInTransit(", caughtBy: "effect" },
+  // The same, of a message to a remote agent.
+  a2a: { find: "isUnsafe && !neverConnected(error)", put: "false", caughtBy: "effect" },
+  // An erasure passes over the tenant's memories.
+  erase: { find: "owner: ownerOf(tenant), schedules", put: 'owner: ownerOf("nobody"), schedules', caughtBy: "guest" },
   // Shard 0 lends as if no shard had a slice.
   slices: { find: "take(free, other.size)", put: "", caughtBy: "cap", needsCluster: true },
   // A key or a thread is not looked for where it was begun before a growth.
