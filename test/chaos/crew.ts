@@ -25,6 +25,8 @@ export const SHARD_DOWN = /^Shard \d+ of the fleet "chaos" is down/;
 /** And these, while the storage is cut off, or Redis is full or has no replica for a duty that is tried again. */
 const RIGHTLY_SAID =
   /storage_unreachable|The storage .* cannot be used|"code":"(redis_full|not_replicated)".*and will be retried/;
+/** And the API this, when it has told a caller to send a request again. */
+const REFUSED = /"code":"(redis_full|redis_unreachable|not_replicated)".*"(A2A|MCP) request failed"/;
 
 /** A time in which a process's calls may rightly go unrecorded. Without a `pid`, it is true of all. */
 export interface Spell {
@@ -118,7 +120,7 @@ export class Crew {
 
     const errors = member.logs.filter(({ level, msg }) => Number(level) >= 50 && !SHARD_DOWN.test(String(msg)));
     const said = errors.map((line) => `${kind} ${pid} logged ${JSON.stringify(line)}`);
-    this.complaints.push(...said.filter((line) => !RIGHTLY_SAID.test(line)));
+    this.complaints.push(...said.filter((line) => !RIGHTLY_SAID.test(line) && !REFUSED.test(line)));
     // One that cannot reach Redis as it starts is meant to exit.
     const foundNoRedis = !member.isReady && /Cannot use Redis|Redis is not answering/.test(member.lines.join());
     if (how === POISONED) this.poisoned++;
