@@ -121,9 +121,9 @@ export function receiveCallers(
     const replies: Visit["replies"] = [];
     for (let isLast = false; !isLast && replies.length < MOST_REQUESTS; ) {
       const { runId, shown } = await ask(crew, tenant, `${tenant}/${replies.length}`, giveUp);
-      const { stopReason, output } = await resultOf(runId);
+      const { output, error } = await resultOf(runId);
       const events = tenant === "http" && (await insist(() => collect(client.run(runId).events())));
-      replies.push({ shown, stopReason, output: events ? eventsAsText(events) : output });
+      replies.push({ shown, output: events ? eventsAsText(events) : output, code: error?.code });
       isLast = await Promise.race([isOver.then(() => true), sleep(REST_MS, false)]);
     }
     const runs = await insist(() => collect(client.runs({ tenant })));

@@ -175,6 +175,7 @@ export const FAULTS: Record<string, Fault> = {
   "freeze a worker": { ...freeze("worker"), subject: "frozen worker" },
   "freeze the supervisor": freeze("supervisor"),
   "freeze the watchdog": freeze("watchdog"),
+  "freeze the API": freeze("api"),
   "lose a worker's replies": loseReplies("worker"),
   "lose any process's replies": loseReplies(),
 

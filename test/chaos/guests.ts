@@ -4,6 +4,7 @@ import { type Client, PurserError } from "purser";
 import { chatHandler } from "purser/ai-sdk";
 import { collect } from "../support/eventually.js";
 import { type Diary, persist } from "./load.js";
+import { OUTAGE_CODES } from "./records.js";
 
 const MESSAGES = 2;
 const REST_MS = 1_000;
@@ -12,7 +13,7 @@ const MOST_GUESTS = 10_000;
 export interface Visit {
   tenant: string;
   /** For each message: the text that the page was streamed, and how its run ended. */
-  replies: { shown: string; stopReason: string; output: unknown }[];
+  replies: { shown: string; output: unknown; code?: string }[];
   /** All that the tenant had when it was erased. The last was still live. */
   runIds: string[];
   /** What could still be read of the tenant: when it had been erased, and again when the round was over. */
@@ -74,8 +75,8 @@ export async function receiveGuests(
     const [tenant, replies, runIds] = [`guest-${visits.length}`, [], []];
     for (let number = 0; number < MESSAGES; number++) {
       const { runId, shown } = await insist(() => say(client, tenant, number));
-      const { stopReason, output } = await insist(() => client.run(runId).result({ signal: giveUp }));
-      replies.push({ shown, stopReason, output });
+      const { output, error } = await insist(() => client.run(runId).result({ signal: giveUp }));
+      replies.push({ shown, output, code: error?.code });
       runIds.push(runId);
     }
     runIds.push((await insist(() => client.start("lingerer", null, { tenant, idempotencyKey: "last" }))).id);
@@ -89,10 +90,12 @@ export async function receiveGuests(
 
 export function* badVisits(visits: Visit[]): Generator<string> {
   for (const { tenant, replies, left } of visits) {
-    for (const { shown, stopReason, output } of replies) {
-      if (stopReason === "done" && shown !== output)
-        yield `${tenant} was shown "${shown}", and the answer is "${output}"`;
+    for (const { shown, output, code } of replies) {
+      if (code && !OUTAGE_CODES.includes(code)) yield `${tenant} had a run end with ${code}`;
+      if (!code && shown !== output) yield `${tenant} was shown "${shown}", and the answer is "${output}"`;
     }
     for (const thing of left) yield `${tenant} was erased, and still has ${thing}`;
   }
+  const replies = visits.flatMap((visit) => visit.replies);
+  if (replies.filter(({ code }) => code).length > replies.length / 2) yield "Most requests failed";
 }

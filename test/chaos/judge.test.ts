@@ -28,7 +28,7 @@ function cleanRound(): Evidence {
       remembered: 0,
     },
     scheduled: { ticks: [], runIds: [] },
-    visits: [{ tenant: "guest", replies: [{ shown: "7", stopReason: "done", output: "7" }], runIds: [], left: [] }],
+    visits: [{ tenant: "guest", replies: [{ shown: "7", output: "7" }], runIds: [], left: [] }],
     doctor: [],
     complaints: [],
   };
@@ -107,6 +107,7 @@ test.for([
   ],
   ["a page that was shown another text", [set(({ visits }) => visits[0].replies[0], { shown: "77" })], ["guest"]],
   ["something that an erasure left", [({ visits }) => visits[0].left.push("a thread")], ["guest"]],
+  ["a guest whose only run failed", [set(({ visits }) => visits[0].replies[0], { code: "model_failed" })], ["guest"]],
   ["a finding of the doctor's", [({ doctor }) => doctor.push("a problem")], ["doctor"]],
   ["a crash", [({ complaints }) => complaints.push("exited with 1")], ["process"]],
 ])("the judge on %s", ([, changes, rules]) => {

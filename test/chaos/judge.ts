@@ -7,7 +7,7 @@ import { judgeReadings, type Readings } from "./judge-readings.js";
 import { judgeShared } from "./judge-shared.js";
 import { type Diary, JOBS, type Permit, type Started } from "./load.js";
 import type { Call } from "./outside.js";
-import { AFTERMATH_MS, groupBy, placeOf, runNumberOf, tokensOf } from "./records.js";
+import { AFTERMATH_MS, groupBy, OUTAGE_CODES, placeOf, runNumberOf, tokensOf } from "./records.js";
 import { badTicks, type Scheduled } from "./schedules.js";
 
 /** What Redis has of a run when the round is over. */
@@ -70,7 +70,7 @@ export interface Violation {
 
 const MIN_DONE = 0.9;
 /** The only failures that the faults can cause. Which runs may end as `crash_loop` is a rule of its own. */
-const EXCUSED_CODES = ["model_failed", "breaker_open", "crash_loop"];
+const EXCUSED_CODES = [...OUTAGE_CODES, "crash_loop"];
 const UNSAFE = ["wire", "refund", "mcp_wire", "a2a_wire"];
 
 function* overspending({ role, result, earlier }: Started, calls: Call[]): Generator<string> {

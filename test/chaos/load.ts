@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Approval, Client, PurserError, Run, RunResult } from "purser";
 import { AMPLE, CALL_TOKENS, clockMs } from "./calls.js";
 import type { Call } from "./outside.js";
+import { OUTAGE_CODES } from "./records.js";
 
 export interface Job {
   /** How many of it there are in each shuffled deck of runs. */
@@ -31,7 +32,9 @@ const isReceiptOf = (step: number) => (output: unknown, calls: Call[]) =>
 /** A team goes on without a member whose model kept failing. */
 const areResults = (count: number) => (output: unknown, calls: Call[]) =>
   Object.values(output).length === count &&
-  Object.values(output).every((result) => result.error || isReceiptOf(2)(result.output, calls));
+  Object.values(output).every((result) =>
+    result.error ? OUTAGE_CODES.includes(result.error.code) : isReceiptOf(2)(result.output, calls),
+  );
 
 /** By role. */
 export const JOBS: Record<string, Job> = {

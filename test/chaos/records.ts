@@ -4,6 +4,9 @@ import type { Call } from "./outside.js";
 /** A process that is heard from again may yet lose its turns, until its next heartbeat. */
 export const AFTERMATH_MS = 1_000;
 
+/** The only failures that a provider's faults can cause. */
+export const OUTAGE_CODES = ["model_failed", "breaker_open"];
+
 export function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
   const groups = new Map<Key, Item[]>();
   for (const item of items) groups.get(keyOf(item))?.push(item) ?? groups.set(keyOf(item), [item]);

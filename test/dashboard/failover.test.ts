@@ -6,21 +6,20 @@ import { eventually } from "../support/eventually.js";
 import { gate } from "../support/gate.js";
 import { shows, test, textsOf } from "./helpers.js";
 
-test("a run's page drops what a failover lost, and shows what took its place", async ({ page }) => {
+test("a run's page drops an ending that a failover lost, and shows what took its place", async ({ page }) => {
   const servers = await own(startReplicatedRedis());
   const pair = await servers.pairOf("");
   await servers.caughtUp();
   const rig = await rigOn(servers.url);
   const [begun, lagging] = [gate(), gate()];
   let word = "lost";
-  const idler = defineAgent({ role: "idler", run: (ctx) => ctx.waitFor("never") });
+  const idler = defineAgent({ role: "idler", run: () => null });
   const writer = defineAgent({
     role: "writer",
     async run(ctx) {
       begun.open();
       await lagging.opened;
-      await ctx.spawn(idler, word, { name: word });
-      await ctx.waitFor("never");
+      await ctx.delegate(idler, word);
     },
     delegates: [idler],
   });
@@ -36,6 +35,7 @@ test("a run's page drops what a failover lost, and shows what took its place", a
   pair.lag();
   lagging.open();
   await shows(view, "lost");
+  await page.getByText("Took").waitFor();
   word = "kept";
   await pair.failOver(async () => {});
   await pair.attach();

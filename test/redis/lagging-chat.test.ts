@@ -88,3 +88,24 @@ test("a page is shown no text that a failover then loses", async () => {
   expect(await shown).toContain("Kept");
   expect(await shown).not.toContain("Lost");
 });
+
+test("a reply that waits for a replica is kept alive", async () => {
+  const lagging = gate();
+  const desk = defineAgent({ role: "desk", run: () => lagging.opened.then(() => "Done.") });
+  const { redis, request } = await chatOnReplicatedRedis(desk);
+  const response = await request("", MESSAGE);
+  const pieces = [];
+  const shown = () => pieces.join("");
+  const reading = response.body
+    .pipeThrough(new TextDecoderStream())
+    .pipeTo(new WritableStream({ write: (text) => void pieces.push(text) }));
+  const catchUp = redis.lag();
+  lagging.open();
+
+  await eventually(shown).toContain("\n\n:\n\n");
+
+  expect(shown()).not.toContain("Done.");
+  catchUp();
+  await reading;
+  expect(shown()).toContain("Done.");
+});

@@ -1,4 +1,7 @@
+import { followEvents } from "@purser/api/memory/events";
+import { streamTask } from "@purser/interop/a2a/serve/stream";
 import { readDurability } from "@purser/store/fleet/stats";
+import { readEvents, readKept, START } from "@purser/store/run/streams";
 import { defineAgent, defineTool } from "purser";
 import { expect, test } from "vitest";
 import { callerOf, launchApi } from "../api/helpers.js";
@@ -63,4 +66,50 @@ test("so does the API's stream", async () => {
   const events = [...(await stream).matchAll(/^data: (.*)$/gm)].map(([, data]) => JSON.parse(data));
   expect(events).toEqual(await collect(run.events()));
   expect(events).toContainEqual(expect.objectContaining({ type: "tool_result", result: 2 }));
+});
+
+/** The run has asked its question, and then the replica falls behind. */
+async function runThatAsks() {
+  const servers = await own(startReplicatedRedis());
+  await servers.caughtUp();
+  const rig = await rigOn(servers.url);
+  const refund = defineTool({ name: "refund", effect: "unsafe", approval: true, run: () => "made" });
+  await rig.localWorker([defineAgent({ role: "a", tools: [refund], run: (ctx) => ctx.call(refund, {}) })]);
+  const { redis, prefix } = rig.store.home;
+  await eventually(() => redis.hget(`${prefix}eras`, "replicas")).toBe("1");
+  const run = await rig.client.start("a", null);
+  await run.send("Hurry.");
+  await rig.questions(1);
+  return { rig, run, catchUp: (await servers.pairOf("")).lag() };
+}
+
+test("an A2A stream that begins while a replica lags still begins with the task as it is", async () => {
+  const { rig, run, catchUp } = await runThatAsks();
+  const { store, client } = rig;
+  const first = streamTask(
+    { store, client, role: "a" },
+    { id: run.id, contextId: "c" },
+    new AbortController().signal,
+  ).next();
+
+  // Each of these waits for as long as a read of the stream does.
+  for (const _ of [1, 2]) expect(await readKept(readEvents, store, run.id, START)).toBeUndefined();
+  catchUp();
+
+  expect(JSON.stringify((await first).value.payload.value.status)).toContain("refund");
+});
+
+test("the API's reader holds room for only one event while it waits for a replica", async () => {
+  const { rig, run, catchUp } = await runThatAsks();
+  const held = [];
+  const share = { take: async () => () => {}, hold: (bytes) => held.push(bytes) && (() => {}) };
+  const events = followEvents({ store: rig.store, share }, run.id);
+  const first = events.next();
+
+  await eventually(() => held.length).toBeGreaterThan(1);
+  catchUp();
+
+  expect(held[1]).toBeLessThan(held[0]);
+  expect((await first).value.cursor).toBe("1");
+  await events.return();
 });

@@ -99,7 +99,8 @@ export interface Run<Output = unknown> {
   /**
    * From the start, or from the event after the cursor, to the run's end. Aborting `signal` ends the loop only. A
    * minute after the end, each reply's pieces become one `text`. A reader that resumes within such a reply first gets
-   * a `text_reset` with `textOnly`. An event is given only once Redis's replicas have it, so no failover takes it back.
+   * a `text_reset` with `textOnly`. Unless durability is off, an event is given only once Redis's replicas have it,
+   * so no failover takes it back.
    */
   events(options?: { after?: string; signal?: AbortSignal }): AsyncIterable<RunEvent>;
   /** The output of each agent that finishes, up to the run's end, however it ends. Default: of every role. */

@@ -1,5 +1,5 @@
 import { PurserError, type RunEvent, Wakeup } from "@purser/core";
-import { isKept, type Page, readEvents, START, watchRun } from "@purser/store/run/streams";
+import { isKept, type Page, type Reading, readEvents, START, watchRun } from "@purser/store/run/streams";
 import type { Store } from "@purser/store/store";
 import { ITEM_BYTES } from "./replies.js";
 import type { Share } from "./room.js";
@@ -18,9 +18,14 @@ export interface Reader {
   share: Share;
 }
 
-async function readPage({ store, share }: Reader, id: string, after: string, marked?: true): Promise<Page<RunEvent>> {
+async function readPage(
+  { store, share }: Reader,
+  id: string,
+  after: string,
+  reading?: Reading,
+): Promise<Page<RunEvent>> {
   const free = await share.take(ITEM_BYTES);
-  return readEvents(store, id, after, { pageBytes: PAGE_BYTES, marked }).finally(free);
+  return readEvents(store, id, after, { pageBytes: PAGE_BYTES, ...reading }).finally(free);
 }
 
 function unlessOutage(error: unknown): undefined {
@@ -43,8 +48,8 @@ export async function* followEvents(
   const stopWatching = await watchRun(reader.store, id, wakeup.notify);
   signal?.addEventListener("abort", wakeup.notify);
   try {
-    for (let cursor = after; !signal?.aborted; ) {
-      let page = await readPage(reader, id, cursor, true).catch(unlessOutage);
+    for (let cursor = after, pageBytes = PAGE_BYTES; !signal?.aborted; ) {
+      let page = await readPage(reader, id, cursor, { pageBytes, marked: true }).catch(unlessOutage);
       const items = page?.items ?? [];
       const free = reader.share.hold(items.length && COPIES * JSON.stringify(items).length);
       try {
@@ -57,6 +62,8 @@ export async function* followEvents(
       }
       if (page?.rest === "ended") return;
       cursor = page?.cursor ?? cursor;
+      // While a replica is down, each reader waits with one event, so that they do not fill the room.
+      pageBytes = page ? PAGE_BYTES : 1;
       if (page?.rest !== "more") await wakeup.wait(POLL_MS);
     }
   } finally {

@@ -35,7 +35,7 @@ export function useRun(id: string): Fetched<RunRecord> {
         else record = new RunRecord(progress);
         agents = progress.more ? NO_AGENTS : nextLive(record, agents + progress.agents.length);
         setState({ data: record });
-        return progress.more ? 0 : record.isLive ? POLL_MS : undefined;
+        return progress.more ? 0 : progress.isFinal ? undefined : POLL_MS;
       },
       (error) => setState({ data: record, error }),
     );

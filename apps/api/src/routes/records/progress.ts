@@ -37,6 +37,7 @@ const progress = z.object({
     .describe("The states of up to 500, from the index `agents`."),
   cursors: cursors.describe("Send them as the next query."),
   more: z.boolean(),
+  isFinal: z.boolean().describe("The run has ended, and no failover can undo that."),
 });
 
 export type Progress = z.output<typeof progress>;
@@ -93,6 +94,8 @@ export const progressRoute = route({
       }),
     );
     const envelopes = await readOn(from.envelopes, (after) => readEnvelopes(store, id, after), outlineOf);
+    const last = { pageBytes: 1, marked: true } as const;
+    const isFinal = run.endedAt !== undefined && !(await readEvents(store, id, String(events.cursor), last)).mark;
     const whole = events.items.flatMap(({ whole }) => whole ?? []);
     return {
       run: summarizeRun(run),
@@ -112,6 +115,7 @@ export const progressRoute = route({
       agents: agents.map(({ id, state, note }) => ({ id, state, note })),
       cursors: { envelopes: envelopes.cursor, ledger: from.ledger + ledger.length, events: events.cursor, line },
       more: envelopes.more || events.more || ledger.length === MAX_LINES || line !== (await currentLine()),
+      isFinal,
     };
   },
 });

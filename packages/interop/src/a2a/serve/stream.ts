@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Artifact, type StreamResponse, TaskState } from "@a2a-js/sdk";
 import type { RunEvent } from "@purser/core";
 import { readEvents, readKept, START } from "@purser/store/run/streams";
@@ -15,6 +16,8 @@ import {
 
 /** Small, because many callers may be catching up at once. */
 const PAGE_BYTES = 64 * 1024;
+/** Before another read of a page that Redis's replicas lacked. */
+const RETRY_MS = 250;
 
 /** A queued run can have other events, such as a message or its end. */
 const SIGNS_OF_WORK = ["text", "reasoning", "tool_call", "handoff", "waiting"];
@@ -46,12 +49,21 @@ function* ending(task: Snapshot, { text }: Draft): Generator<StreamResponse> {
 }
 
 /** Has `hear` take all that has happened so far, and gives the cursor after it. */
-async function catchUp({ store }: Source, id: string, hear: (event: RunEvent) => void): Promise<string> {
+async function catchUp(
+  { store }: Source,
+  id: string,
+  hear: (event: RunEvent) => void,
+  signal: AbortSignal,
+): Promise<string> {
   for (let after = START; ; ) {
     const page = await readKept(readEvents, store, id, after, PAGE_BYTES);
-    page?.items.forEach(hear);
-    after = page?.cursor ?? after;
-    if (page?.rest !== "more") return after;
+    if (!page) {
+      await sleep(RETRY_MS, undefined, { signal });
+      continue;
+    }
+    page.items.forEach(hear);
+    if (page.rest !== "more") return page.cursor;
+    after = page.cursor;
   }
 }
 
@@ -67,7 +79,7 @@ export async function* streamTask(source: Source, name: TaskName, signal: AbortS
     if (event.type === "decision") open.delete(event.id);
     return draft.hear(event);
   }
-  const after = await catchUp(source, name.id, hear);
+  const after = await catchUp(source, name.id, hear, signal);
   const task = await readTask(source, name);
   if (hasEnded(task)) return yield { payload: { $case: "task", value: task } };
   let status = liveStatus(name, task.status, [...open.values()]);

@@ -6,8 +6,15 @@ import { codeOf } from "./chat.js";
 /** In case a notice is lost. */
 const POLL_MS = 1_000;
 
+/** Redis or one of its replicas is away, so there may be events that cannot be given yet. */
+export const PAUSED = "paused";
+
 /** Yields each of a run's events, and `undefined` whenever it has caught up. */
-export async function* follow(store: Store, runId: string, signal: AbortSignal): AsyncGenerator<RunEvent | undefined> {
+export async function* follow(
+  store: Store,
+  runId: string,
+  signal: AbortSignal,
+): AsyncGenerator<RunEvent | typeof PAUSED | undefined> {
   const wakeup = new Wakeup();
   const stopWatching = await watchRun(store, runId, wakeup.notify);
   signal.addEventListener("abort", wakeup.notify);
@@ -16,7 +23,7 @@ export async function* follow(store: Store, runId: string, signal: AbortSignal):
       const page = await readKept(readEvents, store, runId, cursor).catch((error) => {
         if (codeOf(error) !== "redis_unreachable") throw error;
       });
-      yield* page?.items ?? [];
+      yield* page?.items ?? [PAUSED];
       if (page?.rest === "ended") return;
       cursor = page?.cursor ?? cursor;
       if (page?.rest === "live") yield undefined;

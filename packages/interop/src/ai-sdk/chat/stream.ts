@@ -4,7 +4,7 @@ import { START } from "@purser/store/run/streams";
 import type { Access } from "./access.js";
 import type { Chat } from "./chat.js";
 import { Chunks } from "./chunks.js";
-import { follow } from "./follow.js";
+import { follow, PAUSED } from "./follow.js";
 import { Reply } from "./reply.js";
 import { type Piece, RESTART } from "./wire.js";
 
@@ -53,6 +53,10 @@ async function* batches(chat: Chat, run: Run, reading: Reading, signal: AbortSig
   yield [{ type: "start", messageId: run.id }];
 
   for await (const event of follow(chat.store, run.id, signal)) {
+    if (event === PAUSED) {
+      yield [];
+      continue;
+    }
     if (after !== undefined && (!event || Number(event.cursor) > after)) {
       chunks.assumeSent(reply.parts);
       after = undefined;
