@@ -49,6 +49,10 @@ async function open({ credentials, db }: Target, where: RedisOptions, patient = 
     reconnectOnError: ({ message }) => (WRONG_NODE.test(message) ? 2 : false),
   });
   hasConnected = true;
+  // ioredis adds a listener to the socket for each command that `reconnectOnError` sends again. Node would call that a leak.
+  const allowListeners = (): void => void redis.stream.setMaxListeners(0);
+  allowListeners();
+  redis.on("connect", allowListeners);
   return redis;
 }
 
