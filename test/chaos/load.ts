@@ -36,6 +36,13 @@ const areResults = (count: number) => (output: unknown, calls: Call[]) =>
     result.error ? OUTAGE_CODES.includes(result.error.code) : isReceiptOf(2)(result.output, calls),
   );
 
+/** A foreman must be told once: of its reader's answer, or of a failure that the provider caused. */
+function isReadersNotice(output: string, calls: Call[]): boolean {
+  const [[notice, ...others], own] = [JSON.parse(output), calls.filter(({ chain }) => chain.endsWith("/reader"))];
+  if (others.length > 0) return false;
+  return notice.failure ? own.some(({ answeredAt }) => !answeredAt) : isReceiptOf(2)(notice.result, own);
+}
+
 /** By role. */
 export const JOBS: Record<string, Job> = {
   team: { share: 4, input: (run) => `${run}/task`, isRight: areResults(2) },
@@ -47,15 +54,7 @@ export const JOBS: Record<string, Job> = {
   checkout: { share: 6, names: (run) => ({ tenant: `shop-${run % 6}` }), isRight: isReceiptOf(5) },
   returns: { share: 4, isRight: (output, calls) => output === "rejected" || isReceiptOf(1)(output, calls) },
   trader: { share: 2, isRight: isReceiptOf(3) },
-  foreman: {
-    share: 1,
-    input: (run) => `${run}/task`,
-    isRight: (output, calls) =>
-      areResults(1)(
-        JSON.parse(output).map(({ result, error }) => ({ output: result, error })),
-        calls.filter(({ chain }) => chain.endsWith("/reader")),
-      ),
-  },
+  foreman: { share: 1, input: (run) => `${run}/task`, isRight: isReadersNotice },
   marathon: { share: 1, isRight: isReceiptOf(39) },
   parser: { share: 2, input: (run, isPoison) => ({ run, isPoison }), isRight: isReceiptOf(1) },
   spenders: {
