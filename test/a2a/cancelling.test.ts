@@ -1,3 +1,4 @@
+import { flipSwitch } from "@purser/store/fleet/controls";
 import { defineAgent } from "purser";
 import { cancelRemoteTasks, remoteAgent } from "purser/a2a";
 import { expect } from "vitest";
@@ -88,6 +89,44 @@ test("a task that is named only after its agent has ended is cancelled too", asy
   held.open();
   await eventually(() => server.cancelled).toHaveLength(1);
 });
+
+/** A run whose message has reached the remote, which answers once `held` opens. */
+async function sending(rig: Rig, server, options = {}) {
+  const held = gate();
+  server.intercept = () => held.opened;
+  await rig.localWorker([remoteAt(server, options)]);
+  const run = await rig.client.start("far", "hello");
+  await eventually(() => server.requests).toHaveLength(1);
+  return { run, held };
+}
+
+test("so is one that is named only after its run has been deleted", async ({ rig }) => {
+  const server = await endlessServer();
+  const { run, held } = await sending(rig, server);
+  await run.cancel();
+  await run.delete();
+  await rig.heartbeats();
+  held.open();
+  await eventually(() => server.cancelled).toHaveLength(1);
+});
+
+test.for(["unsafe", "idempotent"])(
+  "the kill switch during an %s send leaves the task running",
+  async (effect, { rig }) => {
+    const [server, checked] = [await officialServer(), gate()];
+    server.work = () => checked.opened.then(() => ({ say: "done" }));
+    const { run, held } = await sending(rig, server, { effect });
+    await flipSwitch(rig.store, {}, { on: true });
+    await rig.heartbeats();
+    server.intercept = (method) => method === "GetTask" && checked.open();
+    held.open();
+    await eventually(() => server.tasks).toHaveLength(1);
+    await flipSwitch(rig.store, {}, { on: false });
+
+    expect((await run.result()).output).toBe("done");
+    expect([server.tasks.length, server.cancelled]).toEqual([1, []]);
+  },
+);
 
 test("nothing is left of a task that finished, or that its agent cancelled", async ({ rig }) => {
   const [quick, endless, finish] = [await officialServer(), await endlessServer(), gate()];

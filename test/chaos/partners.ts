@@ -2,7 +2,6 @@
 import type { ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { AgentCard, Task, TaskStatusUpdateEvent } from "@a2a-js/sdk";
-import { TaskNotCancelableError } from "@a2a-js/sdk/errors";
 import {
   AgentEvent,
   type AgentExecutor,
@@ -47,7 +46,8 @@ const bankerOf = (act: Act): AgentExecutor => ({
     const status = { state: "TASK_STATE_COMPLETED", message };
     bus.publish(AgentEvent.statusUpdate(TaskStatusUpdateEvent.fromJSON({ taskId, contextId, status })));
   },
-  cancelTask: () => Promise.reject(new TaskNotCancelableError("The payment has been made.")),
+  // Each request has its own handler, which finds no task at work, and so cancels the stored one itself.
+  async cancelTask() {},
 });
 
 async function answerA2a(request: Request, act: Act, tasks: InMemoryTaskStore): Promise<Response> {

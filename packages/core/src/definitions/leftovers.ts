@@ -28,3 +28,11 @@ export function withTidy(agent: Agent, tidy: Tidy): Agent {
 export function tidyOf(agent: Agent): Tidy | undefined {
   return (agent as { [TIDY]?: Tidy })[TIDY];
 }
+
+const ENDED = "The agent has ended.";
+
+/** The reason to abort a call with, when nobody will go on with what it began. */
+export const agentEnded = (): DOMException => new DOMException(ENDED, "AbortError");
+
+/** False for a kill switch, a timeout, a shutdown or a lost lease, which the agent outlives. */
+export const hasAgentEnded = ({ reason }: AbortSignal): boolean => reason?.message === ENDED;

@@ -1,3 +1,4 @@
+import { agentEnded } from "@purser/core";
 import type { Capability } from "@purser/store/agent/steps";
 import { breakerName, switchName } from "@purser/store/fleet/controls";
 import type { Tripwires } from "@purser/store/fleet/presence";
@@ -46,15 +47,19 @@ export class CallsInFlight {
       instances: [...new Set(own.filter(({ step }) => step.isUnsafe).map(({ ref }) => ref))],
       onTripped(tripped) {
         for (const call of calls) {
-          if ([...switchesOf(call), ...othersOf(call)].some((name) => tripped.has(name))) call.controller.abort();
+          const causes = [...switchesOf(call), ...othersOf(call)].filter((name) => tripped.has(name));
+          if (causes.length > 0) call.controller.abort(causes.includes(call.ref) ? agentEnded() : undefined);
         }
       },
     };
   }
 
-  /** Aborts one instance's calls, or all. */
+  /** Aborts the calls of an instance that has ended, or all. */
   abort(ref?: string): void {
-    for (const call of this.calls.values()) if (ref === undefined || call.ref === ref) call.controller.abort();
+    for (const call of this.calls.values()) {
+      if (ref === undefined) call.controller.abort();
+      else if (call.ref === ref) call.controller.abort(agentEnded());
+    }
   }
 
   async settled(): Promise<void> {

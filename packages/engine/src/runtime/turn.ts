@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "@purser/core";
+import { agentEnded, messageOf } from "@purser/core";
 import type { Logger } from "@purser/core/log";
 import {
   advance,
@@ -109,7 +109,7 @@ export class Turn {
       for (const controller of this.unconfirmed) controller.abort();
       for (const [step, controller] of this.calls) {
         // The next turn will not repeat an unsafe call, so letting it finish is the only way to learn its outcome.
-        if (end === "ended" || end === "paused") controller.abort();
+        if (end === "ended" || end === "paused") controller.abort(end === "ended" ? agentEnded() : undefined);
         else if (!step.isUnsafe) controller.abort(end === "lost" ? LEASE_LOST : undefined);
       }
     }

@@ -3,6 +3,7 @@ import {
   breakerPolicy,
   conform,
   encodePayload,
+  hasAgentEnded,
   invalid,
   leftoverOf,
   messageOf,
@@ -119,7 +120,7 @@ export class ToolCall implements Work {
     const { name } = this.tool;
     const { timeoutMs } = this;
     const controller = new AbortController();
-    stop.addEventListener("abort", () => controller.abort());
+    stop.addEventListener("abort", () => controller.abort(hasAgentEnded(stop) ? stop.reason : undefined));
     const meter = new Meter(this.need, reporter);
     const running = this.run(controller.signal, meter, reporter);
     let timer: NodeJS.Timeout | undefined;

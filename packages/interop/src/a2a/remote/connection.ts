@@ -16,7 +16,7 @@ import {
   JsonRpcTransportFactory,
   RestTransportFactory,
 } from "@a2a-js/sdk/client";
-import { PurserError, quoteNumbers } from "@purser/core";
+import { hasAgentEnded, PurserError, quoteNumbers } from "@purser/core";
 import { rewriteResponse } from "@purser/core/rewrite-response";
 import { withoutSecrets } from "../../endpoint.js";
 import { partsOf } from "../parts.js";
@@ -66,7 +66,8 @@ export class Connection {
       stop.throwIfAborted();
       return client.sendMessage(request);
     });
-    if (!stop.aborted || progress.state !== "working") return progress;
+    if (!hasAgentEnded(stop) || progress.state !== "working") return progress;
+    // Its report would leave this to another worker, but not if the run has been deleted.
     return this.cancel(progress.taskId as string).catch(() => progress);
   }
 
