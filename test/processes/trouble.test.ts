@@ -88,19 +88,23 @@ test("doctor warns before Redis is full, and a full one lets a shorter retention
   const rig = await rigOn(redis.url);
   await Promise.all([rig.worker(FLEET), rig.local("supervisor")]);
   for (let index = 0; index < 40; index++) await outputOf(rig.client.start("echo", "x".repeat(200_000)));
-  const used = Number(/used_memory:(\d+)/.exec(await rig.store.home.redis.info("memory"))[1]);
+  const readUsed = async () => Number(/used_memory:(\d+)/.exec(await rig.store.home.redis.info("memory"))[1]);
+  const used = await readUsed();
   const { purser } = shell({
     REDIS_URL: redis.url,
     PURSER_FLEET: rig.name,
     TEST_FLEET: rig.name,
     TEST_RETENTION_MS: "1",
   });
-  await rig.store.home.redis.config("SET", "maxmemory", Math.floor(used / 0.92));
+  // Lua's garbage comes and goes by a few megabytes, which must be a small share of the whole.
+  await rig.store.home.redis.setrange("ballast", 100_000_000, "x");
+  await rig.store.home.redis.config("SET", "maxmemory", Math.floor((await readUsed()) / 0.9));
   expect(await purser(["doctor"])).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(/Warning: .*Redis has used \d+%/),
   });
-  await rig.store.home.redis.config("SET", "maxmemory", Math.floor(used * 0.7));
+  await rig.store.home.redis.del("ballast");
+  await rig.store.home.redis.config("SET", "maxmemory", Math.floor(used * 0.6));
   await expect(rig.client.start("echo", "refused")).rejects.toThrow("purser register");
   expect(await purser(["doctor"])).toMatchObject({ code: 1, stdout: expect.stringContaining("No run can start") });
 
