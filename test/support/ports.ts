@@ -1,21 +1,29 @@
-import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
+import { randomInt } from "node:crypto";
+import { createSocket } from "node:dgram";
+import { type EventEmitter, once } from "node:events";
+import { createServer } from "node:net";
 
-const given = new Set<number>();
+// From 32,768 up, the system gives ports to any process's connections, so one could be taken before its server starts.
+const [LOWEST, END] = [20_000, 32_768];
 
-/** Loopback ports that nothing listens on just now. The system may offer one again before it is used, so none is given twice. */
-export async function freePorts(count: number): Promise<number[]> {
-  const ports: number[] = [];
-  while (ports.length < count) {
-    const server = createServer().listen(0, "127.0.0.1");
-    await once(server, "listening");
-    const { port } = server.address() as AddressInfo;
-    await once(server.close(), "close");
-    if (given.size < given.add(port).size) ports.push(port);
-  }
-  return ports;
-}
+const listens = (socket: EventEmitter): Promise<boolean> =>
+  once(socket, "listening").then(
+    () => true,
+    (error: NodeJS.ErrnoException) => (error.code === "EADDRINUSE" ? false : Promise.reject(error)),
+  );
 
+/** A loopback port that nothing listens on. This process holds the UDP port of that number, so no other test is given it. */
 export async function freePort(): Promise<number> {
-  return (await freePorts(1))[0] as number;
+  for (let tries = 0; tries < 100; tries++) {
+    const port = randomInt(LOWEST, END);
+    const [claim, server] = [createSocket("udp4").unref(), createServer()];
+    if ((await listens(claim.bind(port, "127.0.0.1"))) && (await listens(server.listen(port, "127.0.0.1")))) {
+      await once(server.close(), "close");
+      return port;
+    }
+    claim.close();
+  }
+  throw new Error(`Found no free port from ${LOWEST} to ${END}.`);
 }
+
+export const freePorts = (count: number): Promise<number[]> => Promise.all(Array.from({ length: count }, freePort));
