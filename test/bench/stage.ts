@@ -38,9 +38,12 @@ export async function onStage(module, play) {
     if (error) throw new Error(error.message);
     return output;
   }
-  // Key by key, since Redis's own total moves by more than a small run takes.
-  // MEMORY USAGE leaves out what Redis allocates in advance for a stream.
-  const redisBytes = async () => Number((await store.home.redis.info("memory")).match(/used_memory:(\d+)/)[1]);
+  // Redis's total counts Lua's garbage, which can be more than a small run takes. Forgetting the scripts frees it.
+  // MEMORY USAGE would not do: it leaves out what Redis allocates in advance for a stream.
+  async function redisBytes() {
+    const [, [, info]] = await store.home.redis.multi().script("FLUSH", "SYNC").info("memory").exec();
+    return Number(info.match(/used_memory:(\d+)/)[1]);
+  }
   const worker = (env) => start(["worker", fileURLToPath(new URL(module, import.meta.url))], env);
   try {
     return await play({ client, store, start, worker, run, redisBytes });
