@@ -41,6 +41,8 @@ export async function onStage(module, play) {
   // Redis's total counts Lua's garbage, which can be more than a small run takes. Forgetting the scripts frees it.
   // MEMORY USAGE would not do: it leaves out what Redis allocates in advance for a stream.
   async function redisBytes() {
+    // Redis shrinks a client's buffers once it has been idle for a few seconds.
+    await sleep(4_000);
     const [, [, info]] = await store.home.redis.multi().script("FLUSH", "SYNC").info("memory").exec();
     return Number(info.match(/used_memory:(\d+)/)[1]);
   }
