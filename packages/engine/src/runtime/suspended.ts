@@ -2,10 +2,12 @@ import { getHeapStatistics } from "node:v8";
 import type { Logger } from "@purser/core/log";
 import { LRUCache } from "lru-cache";
 import type { Execution } from "./execution.js";
+import { lastingHeapBytes } from "./heap.js";
 
+const HEAP_BYTES = lastingHeapBytes();
 const MAX_HANDLERS = 2_000;
 /** A handler holds several copies of what it is given: parsed, in messages, and as the JSON of requests. */
-const MAX_BYTES = Math.floor(getHeapStatistics().heap_size_limit / 16);
+const MAX_BYTES = Math.floor(HEAP_BYTES / 16);
 /** A worker is not told when another one resumes or ends an agent that it has, so it would keep that handler for ever. */
 const KEPT_MS = 120_000;
 /** Past this share of the heap, handlers are dropped whatever they were counted at. They may have made much by themselves. */
@@ -30,8 +32,7 @@ export class Suspended {
   });
 
   keep(ref: string, resumable: Resumable): void {
-    const { used_heap_size: used, heap_size_limit: limit } = getHeapStatistics();
-    if (used > CROWDED * limit) this.clear();
+    if (getHeapStatistics().used_heap_size > CROWDED * HEAP_BYTES) this.clear();
     this.cache.set(ref, resumable);
     if (!this.cache.has(ref)) resumable.execution.discard();
   }
