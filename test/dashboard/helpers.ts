@@ -32,6 +32,9 @@ export const test = base.extend<{ page: Page; faults: string[]; visit: Visit; la
   },
   page: async ({ faults, launch }, use) => {
     const page = await (await launch()).newPage({ viewport: { width: 1360, height: 860 } });
+    // A page's first route turns interception on, and a request that follows at once can slip past it.
+    // This route matches nothing, and keeps interception on from the start.
+    await page.context().route(/^$/, (route) => route.fallback());
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("console", (message) => {
       if (message.type() === "error" && !message.text().startsWith("Failed to load")) faults.push(message.text());
