@@ -1,23 +1,23 @@
 import type { SavedCase } from "@purser/api/replies";
 import type { JSX } from "preact";
-import { useId, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useId, useMemo, useState } from "preact/hooks";
 import { clip, visible } from "../format.js";
 import { useApi } from "../poll.js";
 import type { Acting } from "../steer/live.js";
 import { save } from "../ui/file-link.js";
 import { Loaded } from "../ui/loaded.js";
+import { useModal } from "../ui/modal.js";
 
 const SHOWN = 500;
 
 /** Gives a run that has ended as a line of a cases file. */
 export function SaveCase({ record, onClose }: Acting): JSX.Element {
   const { runId } = record.latest.run;
-  const dialog = useRef<HTMLDialogElement>(null);
+  const { modal, close } = useModal(onClose);
   const titleId = useId();
   const [news, setNews] = useState("");
   const fetched = useApi<SavedCase>(`/internal/runs/${encodeURIComponent(runId)}/case`);
   const line = useMemo(() => (fetched.data ? `${JSON.stringify(fetched.data.case)}\n` : ""), [fetched.data]);
-  useLayoutEffect(() => dialog.current?.showModal(), []);
 
   async function copy(): Promise<void> {
     try {
@@ -29,7 +29,7 @@ export function SaveCase({ record, onClose }: Acting): JSX.Element {
   }
 
   return (
-    <dialog ref={dialog} class="case" aria-labelledby={titleId} onClose={onClose}>
+    <dialog {...modal} class="case" aria-labelledby={titleId}>
       <div class="stack">
         <h2 id={titleId}>Save as a case</h2>
         <Loaded from={fetched}>
@@ -49,7 +49,7 @@ export function SaveCase({ record, onClose }: Acting): JSX.Element {
         </Loaded>
         <footer>
           <span role="status">{news}</span>
-          <button type="button" onClick={() => dialog.current?.close()}>
+          <button type="button" onClick={close}>
             Close
           </button>
           <button type="button" disabled={!line} onClick={() => save(new Blob([line]), `${runId}.jsonl`)}>

@@ -1,7 +1,8 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useId, useState } from "preact/hooks";
 import { type Action, useSubmit } from "../form/submit.js";
 import { visible } from "../format.js";
+import { useModal } from "./modal.js";
 
 interface Asking {
   title: string;
@@ -31,23 +32,22 @@ export function Problem({ of }: { of?: Error }): JSX.Element | null {
 
 /** It is open for as long as it is drawn, so draw it from state that no poll takes away. */
 export function Dialog({ title, verb, danger, isWide, obstacle, children, action, onClose }: DialogProps): JSX.Element {
-  const dialog = useRef<HTMLDialogElement>(null);
+  const { modal, close } = useModal(onClose);
   const titleId = useId();
-  useLayoutEffect(() => dialog.current?.showModal(), []);
   const { onSubmit, isBusy, failure } = useSubmit(async (fields, key) => {
     if (obstacle) return;
     await action(fields, key);
-    dialog.current?.close();
+    close();
   });
 
   return (
-    <dialog ref={dialog} class={isWide ? "roomy" : undefined} aria-labelledby={titleId} onClose={onClose}>
+    <dialog {...modal} class={isWide ? "roomy" : undefined} aria-labelledby={titleId}>
       <form class="stack" onSubmit={onSubmit}>
         <h2 id={titleId}>{title}</h2>
         {children}
         {obstacle ? !isBusy && obstacle : <Problem of={failure} />}
         <footer>
-          <button type="button" onClick={() => dialog.current?.close()}>
+          <button type="button" onClick={close}>
             Go back
           </button>
           <button type="submit" class={danger ? "solid bad" : "solid"} aria-disabled={isBusy || Boolean(obstacle)}>
